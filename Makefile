@@ -1,0 +1,28 @@
+PYTHON ?= python3
+BIN := .venv/bin
+# A photo by danielbuechele, CC BY 2.0, that scikit-learn ships.
+PHOTOS = $$($(BIN)/python -c "import sysconfig; print(sysconfig.get_path('purelib'))")/sklearn/datasets/images
+
+.PHONY: demo test lint
+
+demo: .venv/installed
+	@cd "$(PHOTOS)" && "$(CURDIR)/$(BIN)/emotion-tf" predict china.jpg
+
+test: .venv/installed-dev
+	$(BIN)/python -m pytest
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/installed: setup.py | $(BIN)/python
+	$(BIN)/pip install --quiet --editable .
+	@touch $@
+
+.venv/installed-dev: setup.py | $(BIN)/python
+	$(BIN)/pip install --quiet --editable '.[dev]'
+	@touch $@ .venv/installed

@@ -1,0 +1,65 @@
+"""Timing, peak memory and test photos for the benchmarks."""
+
+import dataclasses
+import os
+import statistics
+import subprocess
+import time
+from collections.abc import Callable, Mapping, Sequence
+from importlib import resources
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+
+def side_by_side(jobs: Mapping[str, Callable[[], object]], rounds: int = 3) -> dict[str, float]:
+    """Each job's median seconds. Jobs take turns, so that a machine's drift hits them alike."""
+    times: dict[str, list[float]] = {name: [] for name in jobs}
+    for _ in range(rounds):
+        for name, job in jobs.items():
+            start = time.perf_counter()
+            job()
+            times[name].append(time.perf_counter() - start)
+    return {name: statistics.median(seconds) for name, seconds in times.items()}
+
+
+def print_ratios(title: str, seconds: Mapping[str, float], items: int = 1) -> None:
+    """The first entry is ours."""
+    print(title)
+    ours = next(iter(seconds.values()))
+    for name, time_taken in seconds.items():
+        print(f"  {name:<34}{1000 * time_taken / items:10.1f} ms  {time_taken / ours:5.2f}x", flush=True)
+
+
+@dataclasses.dataclass(frozen=True)
+class Cost:
+    seconds: float
+    megabytes: float
+
+
+def process_cost(command: Sequence[object], **environment: str) -> Cost:
+    """The wall time and peak resident memory of a whole process."""
+    start = time.perf_counter()
+    process = subprocess.Popen(list(map(str, command)), env=os.environ | environment, stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise RuntimeError(f"{command} failed")
+    return Cost(time.perf_counter() - start, usage.ru_maxrss / 1024)
+
+
+def photo(size: tuple[int, int], seed: int) -> Image.Image:
+    """A real photo, enlarged, with grain so that it costs a decoder what a camera's file does."""
+    generator = np.random.default_rng(seed)
+    source = Image.open(str(resources.files("sklearn") / "datasets/images" / ("china.jpg", "flower.jpg")[seed % 2]))
+    left, top = generator.integers(80, size=2)
+    pixels = np.asarray(source.resize(size, box=(left, top, left + 520, top + 340))).clip(0, 243)
+    return Image.fromarray(pixels + generator.integers(12, size=(size[1], size[0], 1), dtype=np.uint8))
+
+
+def write_photos(folder: Path, count: int, size: tuple[int, int]) -> list[Path]:
+    folder.mkdir(parents=True, exist_ok=True)
+    paths = [folder / f"{index}.jpg" for index in range(count)]
+    for seed, path in enumerate(paths):
+        photo(size, seed).save(path, quality=90)
+    return paths

@@ -1,0 +1,1 @@
+"""Networks that turn pixels into features, and the registry that names them."""

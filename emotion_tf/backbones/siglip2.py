@@ -1,0 +1,154 @@
+"""SigLIP 2's two towers (Tschannen et al., 2025, arXiv:2502.14786). Google's weights are Apache-2.0."""
+
+import dataclasses
+from collections.abc import Mapping
+
+import keras
+import numpy as np
+from keras import layers, ops
+
+from emotion_tf.backbones import layers as own_layers
+from emotion_tf.backbones import weights
+
+Tensors = Mapping[str, np.ndarray]
+
+
+@dataclasses.dataclass(frozen=True)
+class Shape:
+    """The towers' dimensions. The defaults are the base model's."""
+
+    width: int = 768
+    depth: int = 12
+    heads: int = 12
+    mlp_width: int = 3072
+    image_size: int = 224
+    patch_size: int = 16
+    text_length: int = 64
+    # These blocks still hold what the last ones discard on the way to a caption.
+    late_blocks: tuple[int, ...] = (7, 9)
+
+
+BASE = Shape()
+
+
+def vision_tower(shape: Shape = BASE) -> keras.Model:
+    """From `pixels` in 0..255 to `early` and `late` features and the embedding, `pooled`."""
+    pixels = keras.Input((shape.image_size, shape.image_size, 3), name="pixels")
+    x = layers.Rescaling(1 / 127.5, -1, name="normalise")(pixels)
+    x = layers.Conv2D(shape.width, shape.patch_size, shape.patch_size, name="patches")(x)
+    x = ops.reshape(x, (-1, (shape.image_size // shape.patch_size) ** 2, shape.width))
+    blocks = _encoder(x, shape)
+    late = [_mean_token(blocks[index], f"late{index}") for index in shape.late_blocks]
+    outputs = {
+        "early": _mean_token(blocks[0], "early"),
+        "late": ops.concatenate(late, axis=1),
+        "pooled": _attention_pool(_norm("final_norm")(blocks[-1]), shape),
+    }
+    return keras.Model({"pixels": pixels}, outputs, name="siglip2_vision")
+
+
+def text_tower(shape: Shape = BASE) -> keras.Model:
+    """From `tokens`, rows of the token table, to `pooled`. The 786 MB table stays on disk."""
+    tokens = keras.Input((shape.text_length, shape.width), name="tokens")
+    x = _norm("final_norm")(_encoder(tokens, shape)[-1])
+    _, last = ops.split(x, [shape.text_length - 1], axis=1)
+    pooled = layers.Dense(shape.width, name="projection")(ops.reshape(last, (-1, shape.width)))
+    return keras.Model({"tokens": tokens}, {"pooled": pooled}, name="siglip2_text")
+
+
+def _norm(name: str, affine: bool = True) -> layers.Layer:
+    return layers.LayerNormalization(epsilon=1e-6, center=affine, scale=affine, name=name)
+
+
+def _mean_token(tokens: keras.KerasTensor, name: str) -> keras.KerasTensor:
+    # A few tokens are far larger than the rest, and would swamp a plain mean.
+    return ops.mean(_norm(f"{name}_norm", affine=False)(tokens), axis=1)
+
+
+def _encoder(x: keras.KerasTensor, shape: Shape) -> list[keras.KerasTensor]:
+    x = own_layers.Shift(name="positions")(x)
+    blocks = []
+    for index in range(shape.depth):
+        x = x + _self_attention(x, shape, f"block{index}")
+        x = x + _mlp(x, shape, f"block{index}")
+        blocks.append(x)
+    return blocks
+
+
+def _self_attention(x: keras.KerasTensor, shape: Shape, name: str) -> keras.KerasTensor:
+    length, head_width = x.shape[1], shape.width // shape.heads
+    x = layers.Dense(3 * shape.width, name=f"{name}_qkv")(_norm(f"{name}_attention_norm")(x))
+    x = ops.transpose(ops.reshape(x, (-1, length, 3 * shape.heads, head_width)), (0, 2, 1, 3))
+    query, key, value = ops.split(x, 3, axis=1)
+    attention = ops.softmax(ops.matmul(query, ops.transpose(key, (0, 1, 3, 2))) * head_width**-0.5)
+    x = ops.reshape(ops.transpose(ops.matmul(attention, value), (0, 2, 1, 3)), (-1, length, shape.width))
+    return layers.Dense(shape.width, name=f"{name}_attention_out")(x)
+
+
+def _mlp(x: keras.KerasTensor, shape: Shape, name: str) -> keras.KerasTensor:
+    x = layers.Dense(shape.mlp_width, name=f"{name}_mlp_in")(_norm(f"{name}_mlp_norm")(x))
+    return layers.Dense(shape.width, name=f"{name}_mlp_out")(ops.gelu(x, approximate=True))
+
+
+def _attention_pool(tokens: keras.KerasTensor, shape: Shape) -> keras.KerasTensor:
+    # The query is a constant, so it folds into the keys, and values are projected after
+    # pooling. That equals the published head at a hundredth of the work.
+    attention = ops.softmax(layers.Dense(shape.heads, use_bias=False, name="pool_scores")(tokens), axis=1)
+    x = ops.matmul(ops.transpose(attention, (0, 2, 1)), tokens)
+    head_shape = (shape.heads, shape.width // shape.heads)
+    x = layers.EinsumDense("bhw,hwd->bhd", head_shape, bias_axes="hd", name="pool_values")(x)
+    x = layers.Dense(shape.width, name="pool_out")(ops.reshape(x, (-1, shape.width)))
+    return x + _mlp(x, shape, "pool")
+
+
+def load_vision_weights(tower: keras.Model, tensors: Tensors) -> None:
+    """Fills the tower from a transformers checkpoint's `vision_model` tensors."""
+    width, heads = tower.get_layer("pool_scores").kernel.shape
+    to_query, to_key, to_value = np.split(tensors["head.attention.in_proj_weight"], 3)
+    query_bias, _, value_bias = np.split(tensors["head.attention.in_proj_bias"], 3)
+    query = (to_query.astype(np.float64) @ tensors["head.probe"].ravel() + query_bias).reshape(heads, -1)
+    scores = np.einsum("hd,hdw->wh", query, to_key.reshape(heads, -1, width)) * query.shape[1] ** -0.5
+    weights.assign(
+        tower,
+        {
+            **_encoder_weights(tensors),
+            **_mlp_weights(tensors, "pool", "head", "layernorm"),
+            "patches": weights.torch_layer(tensors, "embeddings.patch_embedding"),
+            "final_norm": weights.torch_layer(tensors, "post_layernorm"),
+            "pool_scores": [scores],
+            "pool_values": [to_value.reshape(heads, -1, width).swapaxes(1, 2), value_bias.reshape(heads, -1)],
+            "pool_out": weights.torch_layer(tensors, "head.attention.out_proj"),
+        },
+    )
+
+
+def load_text_weights(tower: keras.Model, tensors: Tensors) -> None:
+    """Fills the tower from a transformers checkpoint's `text_model` tensors."""
+    weights.assign(
+        tower,
+        {
+            **_encoder_weights(tensors),
+            "final_norm": weights.torch_layer(tensors, "final_layer_norm"),
+            "projection": weights.torch_layer(tensors, "head"),
+        },
+    )
+
+
+def _encoder_weights(tensors: Tensors) -> dict[str, list[np.ndarray]]:
+    found = {"positions": [tensors["embeddings.position_embedding.weight"]]}
+    for index in range(sum(name.endswith("layer_norm1.bias") for name in tensors)):
+        ours, theirs = f"block{index}", f"encoder.layers.{index}"
+        projections = [weights.torch_layer(tensors, f"{theirs}.self_attn.{part}_proj") for part in "qkv"]
+        found[f"{ours}_qkv"] = [np.concatenate(parts, axis=-1) for parts in zip(*projections, strict=True)]
+        found[f"{ours}_attention_norm"] = weights.torch_layer(tensors, f"{theirs}.layer_norm1")
+        found[f"{ours}_attention_out"] = weights.torch_layer(tensors, f"{theirs}.self_attn.out_proj")
+        found |= _mlp_weights(tensors, ours, theirs, "layer_norm2")
+    return found
+
+
+def _mlp_weights(tensors: Tensors, ours: str, theirs: str, norm: str) -> dict[str, list[np.ndarray]]:
+    return {
+        f"{ours}_mlp_norm": weights.torch_layer(tensors, f"{theirs}.{norm}"),
+        f"{ours}_mlp_in": weights.torch_layer(tensors, f"{theirs}.mlp.fc1"),
+        f"{ours}_mlp_out": weights.torch_layer(tensors, f"{theirs}.mlp.fc2"),
+    }

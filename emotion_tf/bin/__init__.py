@@ -1,0 +1,1 @@
+"""The absl binaries: flags in, one library call, output out."""

@@ -1,0 +1,21 @@
+"""Fills the cache (1.7 GB), after which every command works offline, from a read-only copy too.
+
+EMOTION_TF_HOME=/data/emotion-tf emotion-tf download
+"""
+
+from absl import flags
+
+from emotion_tf import hub
+from emotion_tf.bin import command
+from emotion_tf.data import offline
+
+FLAGS = flags.FlagValues()
+
+
+def main(_: list[str]) -> None:
+    offline.fill_cache()
+    print(f"The cache is ready: {hub.home()}")
+
+
+if __name__ == "__main__":
+    command.run(main, FLAGS, __doc__)

@@ -1,0 +1,42 @@
+"""Finding the pictures in folders."""
+
+import collections
+import os
+from collections.abc import Iterator
+
+from emotion_tf import images
+
+PICTURE_SUFFIXES = (
+    *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".avif"),
+    *(".heic", ".heif", ".hif", ".tif", ".tiff", ".bmp", ".gif"),
+)
+# Camera raw files pass for TIFF, but only their thumbnails would be read.
+_RAW_SUFFIXES = (".arw", ".cr2", ".dng", ".nef", ".nrw", ".orf", ".pef", ".rw2", ".srw")
+OTHER_FILE = "other file"
+
+
+def pictures_in(folder: str, skipped: collections.Counter[str], above: tuple[str, ...] = ()) -> Iterator[str]:
+    """The pictures at any depth, sorted by name. Counts other files in `skipped`."""
+    real_path = os.path.realpath(folder)
+    if real_path in above:  # A link back to a folder that is being searched.
+        return
+    try:
+        names = sorted(os.listdir(folder))
+    except OSError:
+        yield folder  # Decoding it then reports the cause, like that of any unreadable file.
+        return
+    for name in names:
+        path = os.path.join(folder, name)
+        if os.path.isdir(path):
+            yield from pictures_in(path, skipped, (*above, real_path))
+        elif _is_picture(path, name.lower()):
+            yield path
+        else:
+            skipped[OTHER_FILE] += 1
+
+
+def _is_picture(path: str, name: str) -> bool:
+    named_like_one = name.endswith(PICTURE_SUFFIXES) and not name.startswith("._")  # macOS's sidecars.
+    if not os.path.isfile(path):
+        return named_like_one and not os.path.exists(path)  # A broken link is an error; a pipe is not.
+    return named_like_one or (not name.endswith(_RAW_SUFFIXES) and images.has_picture_header(path))

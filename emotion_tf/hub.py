@@ -1,0 +1,188 @@
+"""The cache, and the pinned Hugging Face files that it holds."""
+
+import atexit
+import contextlib
+import dataclasses
+import functools
+import hashlib
+import json
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+
+from emotion_tf import atomic, progress
+from emotion_tf.errors import EmotionError
+
+_CHUNK_BYTES = 1 << 20
+_MAX_HEADER_BYTES = 100_000_000  # The safetensors format's own limit.
+_TIMEOUT_SECONDS = (15, 300)
+
+Header = dict[str, dict[str, Any]]
+
+
+def home() -> Path:
+    """The cache folder."""
+    caches = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache")
+    return Path(os.environ.get("EMOTION_TF_HOME") or caches / "emotion-tf").expanduser()
+
+
+def writable(name: str) -> Path:
+    """A folder in the cache; where the cache is read-only, one that lasts as long as the process."""
+    folder = home() / name
+    with contextlib.suppress(OSError):
+        folder.mkdir(parents=True, exist_ok=True)
+    if not os.access(folder, os.W_OK):
+        folder = _scratch_home() / name
+        folder.mkdir(parents=True, exist_ok=True)
+    return folder
+
+
+@functools.cache
+def _scratch_home() -> Path:
+    folder = tempfile.mkdtemp(prefix="emotion-tf-")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    return Path(folder)
+
+
+@dataclasses.dataclass(frozen=True)
+class HubFile:
+    """One file of a hub repository, pinned by revision and checksum."""
+
+    repository: str
+    revision: str
+    name: str
+    sha256: str
+
+    @property
+    def url(self) -> str:
+        endpoint = os.environ.get("HF_ENDPOINT", "https://huggingface.co").rstrip("/")
+        return f"{endpoint}/{self.repository}/resolve/{self.revision}/{self.name}"
+
+    @property
+    def whole_path(self) -> Path:
+        """Where a user puts the file to spare the download."""
+        return home() / "models" / self.repository / self.name
+
+    @property
+    def download_path(self) -> Path:
+        return self.whole_path
+
+    def fetch(self) -> Path:
+        """The checked file in the cache, downloaded first if it is not there."""
+        for path in (self.whole_path, self.download_path):
+            if path.exists():
+                if self._digest(path) != self.sha256:
+                    raise EmotionError(
+                        f"{path} is damaged, or is not {self.url}: its checksum differs. "
+                        "Delete it and run `emotion-tf download`."
+                    )
+                return path
+        try:
+            with atomic.staged(self.download_path) as scratch:
+                with scratch.open("wb") as output:
+                    self._download(output)
+                if self._digest(scratch) != self.sha256:
+                    raise OSError("what came has the wrong checksum")
+        except (OSError, ValueError) as error:
+            raise EmotionError(
+                f"{self.name} of {self.repository} is not in the cache, and downloading it "
+                f"failed ({error}).\nRun `emotion-tf download` with a network, or fetch "
+                f"{self.url} and put it at {self.whole_path}"
+            ) from error
+        return self.download_path
+
+    def _digest(self, path: Path) -> str:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+
+    def _download(self, output: BinaryIO) -> None:
+        output.writelines(self._stream())
+
+    def _stream(self, span: range | None = None) -> Iterator[bytes]:
+        import requests  # Slow to import, and a warm start never needs it.
+
+        if os.environ.get("HF_HUB_OFFLINE", "").lower() in ("1", "true", "yes", "on"):
+            raise OSError("HF_HUB_OFFLINE is set")
+        headers = {"Range": f"bytes={span.start}-{span.stop - 1}"} if span else {}
+        try:
+            with requests.get(self.url, headers=headers, stream=True, timeout=_TIMEOUT_SECONDS) as reply:
+                if reply.status_code != (206 if span else 200):
+                    raise OSError(f"the server answered {reply.status_code} {reply.reason}")
+                size = int(reply.headers.get("Content-Length", 0))
+                with progress.bar(f"Downloading {self.name}", size, unit="B") as bar:
+                    for chunk in reply.iter_content(_CHUNK_BYTES):
+                        bar.update(len(chunk))
+                        yield chunk
+        except requests.RequestException as error:
+            raise OSError(f"no whole answer from the server: {type(error).__name__}") from error
+
+
+@dataclasses.dataclass(frozen=True)
+class HubTensors(HubFile):
+    """The float32 tensors of a safetensors file whose names start with `prefix`.
+
+    Only their bytes are downloaded. `sha256` covers those bytes alone, so it holds for the
+    downloaded part and for the whole file.
+    """
+
+    prefix: str
+
+    @property
+    def download_path(self) -> Path:
+        return self.whole_path.with_suffix(f".{self.prefix}.safetensors")
+
+    def load(self) -> dict[str, np.ndarray]:
+        """The tensors, mapped from disk, by their names after the prefix."""
+        path = self.fetch()
+        with path.open("rb") as file:
+            tensors, start = self._read_header(file), file.tell()
+        data = np.memmap(path, np.uint8, "r", offset=start)
+        return {
+            name.removeprefix(f"{self.prefix}."): data[slice(*entry["data_offsets"])]
+            .view("<f4")
+            .reshape(entry["shape"])
+            for name, entry in tensors.items()
+        }
+
+    def _read_header(self, file: BinaryIO) -> Header:
+        return self._select(file.read(_header_size(file.read(8))))
+
+    def _select(self, header: bytes) -> Header:
+        return {name: entry for name, entry in json.loads(header).items() if name.startswith(self.prefix)}
+
+    def _digest(self, path: Path) -> str:
+        digest = hashlib.sha256()
+        with path.open("rb") as file, contextlib.suppress(ValueError, LookupError, AttributeError, TypeError):
+            span = _span(self._read_header(file))
+            file.seek(span.start, os.SEEK_CUR)
+            for offset in span[::_CHUNK_BYTES]:
+                digest.update(file.read(min(_CHUNK_BYTES, span.stop - offset)))
+        return digest.hexdigest()
+
+    def _download(self, output: BinaryIO) -> None:
+        start = 8 + _header_size(b"".join(self._stream(range(8))))
+        tensors = self._select(b"".join(self._stream(range(8, start))))
+        span = _span(tensors)
+        for entry in tensors.values():
+            entry["data_offsets"] = [offset - span.start for offset in entry["data_offsets"]]
+        header = json.dumps(tensors).encode()
+        header += b" " * (-len(header) % 8)
+        output.write(len(header).to_bytes(8, "little") + header)
+        output.writelines(self._stream(range(start + span.start, start + span.stop)))
+
+
+def _header_size(first_bytes: bytes) -> int:
+    size = int.from_bytes(first_bytes, "little")
+    if size > _MAX_HEADER_BYTES:
+        raise ValueError("not a safetensors file")
+    return size
+
+
+def _span(tensors: Header) -> range:
+    offsets = [offset for entry in tensors.values() for offset in entry["data_offsets"]]
+    return range(min(offsets), max(offsets))

@@ -1,0 +1,220 @@
+"""From a picture as people save it to the upright sRGB pixels that training and prediction share."""
+
+import contextlib
+import dataclasses
+import functools
+import io
+import os
+import threading
+from collections.abc import Iterator
+from pathlib import Path
+from typing import BinaryIO, TypeAlias
+
+import numpy as np
+import pillow_heif
+from PIL import ExifTags, Image, ImageCms, UnidentifiedImageError
+
+from emotion_tf.errors import PictureError
+
+Source: TypeAlias = str | os.PathLike[str] | bytes | Image.Image | np.ndarray
+
+# Part of every cache key: raise it when any picture would decode to other pixels.
+PIXELS_VERSION = 1
+MAX_PIXELS = 250_000_000
+# Larger pictures shrink by a whole factor towards this short side, twice what the networks take.
+WORKING_SIDE = 448
+
+_FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "BMP", "GIF")
+_UPRIGHT = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+
+
+@dataclasses.dataclass(frozen=True)
+class Picture:
+    """A decoded picture. `width` and `height` are its full, upright size; `image` may be smaller."""
+
+    image: Image.Image
+    width: int
+    height: int
+    # Whether any JPEG decoder, knowing nothing of EXIF or profiles, would show the same picture.
+    plain_jpeg: bool
+
+
+@dataclasses.dataclass(frozen=True)
+class Framing:
+    """How a network takes a picture: squeezed into a square, or its centre cut out."""
+
+    size: int
+    crop: bool = False
+
+    def pixels(self, image: Image.Image) -> np.ndarray:
+        """The network's uint8 input, of shape (size, size, 3)."""
+        width, height = image.size
+        left, top = (max(width - height, 0) / 2, max(height - width, 0) / 2) if self.crop else (0, 0)
+        box = (left, top, width - left, height - top)
+        return np.asarray(image.resize((self.size, self.size), Image.Resampling.BILINEAR, box))
+
+
+class _PixelBudget:
+    """Makes large pictures take turns, so that peak memory does not grow with the cores."""
+
+    def __init__(self, pixels: int) -> None:
+        self._capacity = self._free = pixels
+        self._changed = threading.Condition()
+
+    @contextlib.contextmanager
+    def reserve(self, pixels: int) -> Iterator[None]:
+        pixels = min(pixels, self._capacity)
+        with self._changed:
+            self._changed.wait_for(lambda: self._free >= pixels)
+            self._free -= pixels
+        try:
+            yield
+        finally:
+            with self._changed:
+                self._free += pixels
+                self._changed.notify_all()
+
+
+_budget = _PixelBudget(30_000_000)
+
+
+def decode(source: Source) -> Picture:
+    """Reads a path, encoded bytes, a Pillow image or a uint8 array. Raises `PictureError`."""
+    kind = "picture"
+    try:
+        with contextlib.ExitStack() as stack:
+            if isinstance(source, np.ndarray):
+                image = _from_array(source)
+            elif isinstance(source, Image.Image):
+                image = source
+            else:
+                file = stack.enter_context(_as_file(source))
+                image = stack.enter_context(contextlib.closing(_open(file)))
+            kind, full_size = image.format or kind, image.size
+            if image.width * image.height > MAX_PIXELS:
+                raise Image.DecompressionBombError
+            if image is not source:
+                image.draft(None, (WORKING_SIDE, WORKING_SIDE))
+            with _budget.reserve(image.width * image.height):
+                picture = _working_picture(image, full_size)
+                stack.close()  # Frees the full-size pixels before the next large picture starts.
+                return picture
+    except PictureError:
+        raise
+    except (Image.DecompressionBombError, Image.DecompressionBombWarning):
+        limit = f"the picture is over the limit of {MAX_PIXELS // 1_000_000} megapixels"
+        raise PictureError(limit, "too large") from None
+    except Exception as error:  # Decoders fail on damaged files with errors of every type.
+        raise _explain(error, kind) from error
+
+
+def has_picture_header(path: str) -> bool:
+    """Whether a file is a picture, whatever its name."""
+    try:
+        with Path(path).open("rb") as file:
+            _open(file)
+    except Exception as error:
+        return isinstance(error, Image.DecompressionBombError)
+    return True
+
+
+def _explain(error: Exception, kind: str) -> PictureError:
+    if isinstance(error, FileNotFoundError):
+        return PictureError("no such file", "missing")
+    if isinstance(error, OSError) and error.strerror:
+        return PictureError(f"the file cannot be read: {error.strerror}", "unreadable")
+    if isinstance(error, UnidentifiedImageError):
+        return PictureError(
+            "not a picture in a known format (JPEG, PNG, WebP, AVIF, HEIC, TIFF, BMP, GIF), "
+            "or its header is damaged or cut short",
+            "not a picture",
+        )
+    if isinstance(error, EOFError) or "truncated" in str(error).lower():
+        return PictureError(f"the {kind} is cut short", "cut short")
+    return PictureError(f"the {kind} is damaged or cut short: {str(error).strip()}")
+
+
+@functools.cache
+def _configure_pillow() -> None:
+    pillow_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
+    if Image.MAX_IMAGE_PIXELS is not None:  # Pillow's own limit refuses 200-megapixel phones.
+        Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
+
+
+def _as_file(source: str | os.PathLike[str] | bytes) -> BinaryIO:
+    return io.BytesIO(source) if isinstance(source, bytes) else Path(source).open("rb")
+
+
+def _open(file: BinaryIO) -> Image.Image:
+    _configure_pillow()
+    if not file.read(1):
+        raise PictureError("the file is empty", "empty")
+    return Image.open(file, formats=_FORMATS)
+
+
+def _from_array(array: np.ndarray) -> Image.Image:
+    if array.dtype != np.uint8 or not array.size or array.ndim < 2 or array.shape[2:] not in ((), (3,), (4,)):
+        raise PictureError(f"expected a uint8 array of shape (height, width, 3), got {array.dtype} {array.shape}")
+    return Image.fromarray(array)
+
+
+def _working_picture(image: Image.Image, full_size: tuple[int, int]) -> Picture:
+    image.load()  # TIFF turns itself upright here, and drops the tag.
+    turn = _UPRIGHT.get(image.getexif().get(ExifTags.Base.Orientation, 1))
+    to_srgb = _srgb_transform(image.info.get("icc_profile") or b"", image.mode == "CMYK")
+    plain_jpeg = image.format in ("JPEG", "MPO") and image.mode != "CMYK" and turn is None and not to_srgb
+
+    image = _opaque_8_bit(image)
+    if turn is not None:
+        size = image.size
+        image = image.transpose(turn)
+        if image.size != size:
+            full_size = full_size[1], full_size[0]
+    image = image.reduce(max(min(image.size) // WORKING_SIDE, 1))
+    if image.mode != "CMYK" or not to_srgb:
+        image = image.convert("RGB")
+    if to_srgb:
+        image = to_srgb.apply(image)
+    image.info = {}
+    return Picture(image, *full_size, plain_jpeg)
+
+
+def _opaque_8_bit(image: Image.Image) -> Image.Image:
+    if image.mode.startswith(("I", "F")):
+        # Pillow's own conversion clips at 255, which turns 16-bit grey white.
+        wide = image.convert("F")
+        brightest = np.max(wide.getextrema())
+        white = 65535 if image.mode.startswith("I;16") or brightest > 255 else 255 if brightest > 2 else 1
+        return wide.point(lambda value: value * (255 / white) + 0.5).convert("L")
+    if image.has_transparency_data:
+        layer = image if image.mode == "RGBA" else image.convert("RGBA")
+        paper = Image.new("RGB", image.size, "white")
+        paper.paste(layer, mask=layer)
+        return paper
+    return image if image.mode in ("RGB", "L", "CMYK") else image.convert("RGB")
+
+
+@functools.lru_cache(maxsize=16)
+def _srgb_transform(profile: bytes, cmyk: bool) -> ImageCms.ImageCmsTransform | None:
+    """None where there is nothing to convert. Like a browser, it ignores a profile that does not fit."""
+    try:
+        source = ImageCms.ImageCmsProfile(io.BytesIO(profile))
+        if "srgb" in ImageCms.getProfileDescription(source).lower():
+            return None
+        return ImageCms.buildTransform(
+            source,
+            ImageCms.createProfile("sRGB"),
+            "CMYK" if cmyk else "RGB",
+            "RGB",
+            flags=ImageCms.Flags.NOCACHE,  # The cache is not safe across threads.
+        )
+    except (OSError, ImageCms.PyCMSError):
+        return None

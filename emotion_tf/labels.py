@@ -1,0 +1,96 @@
+"""What a model can be taught to predict, and the class names of the published data sets."""
+
+import collections
+import dataclasses
+import enum
+import math
+import unicodedata
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+# EmoSet's vocabularies, in its order.
+EMOTIONS = ("amusement", "awe", "contentment", "excitement", "anger", "disgust", "fear", "sadness")
+EXPRESSIONS = ("angry", "disgust", "fear", "happy", "sad", "surprise")
+SCENES = tuple(Path(__file__).with_name("scenes.txt").read_text().split())
+# A4Net's extra class: no recognisable scene, or no face.
+UNKNOWN = "unknown"
+
+DIMENSIONS = ("valence", "arousal", "dominance")
+RATING_SCALE = (1.0, 10.0)
+
+
+class Kind(enum.StrEnum):
+    CLASS = "class"
+    MULTILABEL = "multilabel"
+    NUMBER = "number"
+
+
+@dataclasses.dataclass(frozen=True)
+class Target:
+    """One thing to predict.
+
+    Its label is a float32 vector, NaN where missing: a class's index, a 0 or 1 for each class of a
+    multi-label target, or a number.
+    """
+
+    name: str
+    kind: Kind
+    classes: tuple[str, ...] = ()
+    bounds: tuple[float, float] | None = None
+
+    @classmethod
+    def from_json(cls, fields: Mapping[str, Any]) -> "Target":
+        bounds = fields["bounds"] and tuple(fields["bounds"])
+        return cls(fields["name"], Kind(fields["kind"]), tuple(fields["classes"]), bounds)
+
+    @property
+    def output_width(self) -> int:
+        return len(self.classes) or 1
+
+    @property
+    def missing(self) -> tuple[float, ...]:
+        return (math.nan,) * (len(self.classes) if self.kind is Kind.MULTILABEL else 1)
+
+    def activate(self, outputs: np.ndarray) -> np.ndarray:
+        """Probabilities or bounded numbers from a network's raw outputs."""
+        outputs = outputs.astype(np.float64)
+        if self.kind is Kind.CLASS:
+            return np.exp(outputs - np.logaddexp.reduce(outputs, axis=-1, keepdims=True))
+        if self.kind is Kind.MULTILABEL:
+            return np.exp(-np.logaddexp(0, -outputs))
+        return np.clip(outputs, *self.bounds) if self.bounds else outputs
+
+    def positions_in(self, other: "Target") -> list[int | None]:
+        """Where each of these classes stands among `other`'s, matched by name."""
+        positions = {fold(name): index for index, name in enumerate(other.classes)}
+        return [positions.get(fold(name)) for name in self.classes]
+
+
+ATTRIBUTES = {
+    target.name: target
+    for target in (
+        Target("brightness", Kind.NUMBER, bounds=(0.0, 1.0)),
+        Target("colorfulness", Kind.NUMBER, bounds=(0.0, 1.0)),
+        Target("scene", Kind.CLASS, (*SCENES, UNKNOWN)),
+        Target("facial_expression", Kind.CLASS, (*EXPRESSIONS, UNKNOWN)),
+    )
+}
+
+
+def tidy(name: str) -> str:
+    return " ".join(unicodedata.normalize("NFC", name).split())
+
+
+def fold(name: str) -> str:
+    """The form in which names are compared, so that "Cozy" and "cozy " are one."""
+    return tidy(name).casefold()
+
+
+def distinct_classes(names: Iterable[str]) -> tuple[str, ...]:
+    """Each class once, sorted, in its commonest spelling; lower case wins a tie."""
+    counts = collections.Counter(map(tidy, names))
+    spellings = {fold(name): name for name in sorted(counts, key=lambda name: (counts[name], name))}
+    return tuple(spellings[key] for key in sorted(spellings))

@@ -1,0 +1,102 @@
+"""Scores a saved model on labelled pictures that it has not seen."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import safetensors.numpy
+
+from emotion_tf import labels, manifest
+from emotion_tf.backbones import registry
+from emotion_tf.data import features, rows
+from emotion_tf.data.records import Records
+from emotion_tf.data.rows import Rows
+from emotion_tf.engines import selection
+from emotion_tf.engines.head import Head
+from emotion_tf.errors import EmotionError
+from emotion_tf.labels import Kind, Target
+from emotion_tf.progress import log
+from emotion_tf.tfrecords import splits
+from emotion_tf.training import metrics
+
+ALL = "all"
+
+
+def evaluate(
+    model: manifest.ModelFolder, records: Records, split: str | None = None, engine: str = "auto"
+) -> dict[str, Any]:
+    """The report that docs/training.md describes."""
+    pairs = _shared_targets(model.manifest, records)
+    seen = safetensors.numpy.load(model.read(manifest.SEEN_PICTURES))
+    chosen, parts = _choose(records, split, seen)
+    truth = {ours.name: rows.translate(rows.labels_of(parts, theirs), theirs, ours) for theirs, ours in pairs}
+
+    pictures, head = rows.pictures_of(parts), Head(model)
+    trunk = selection.engine_for(registry.find(model.manifest.backbone).trunk, engine)
+    found = features.extract(rows.encoded_pictures(parts), len(pictures), trunk, model.manifest.framing)
+    outputs = [head({name: column[row] for name, column in found.items()}) for row in range(len(pictures))]
+    return {
+        "model": str(model.path),
+        "split": chosen,
+        "examples": len(pictures),
+        "left_out_as_seen": sum(len(part.kept) - len(part) for part in parts),
+        "overlap": {use: int(np.isin(pictures, digests).sum()) for use, digests in sorted(seen.items())},
+        "skipped": records.skipped,
+        "targets": {
+            ours.name: _figures(theirs, ours, truth[ours.name], np.stack([output[ours.name] for output in outputs]))
+            for theirs, ours in pairs
+        },
+    }
+
+
+def _figures(theirs: Target, ours: Target, truth: np.ndarray, predictions: np.ndarray) -> dict[str, Any]:
+    figures = metrics.score(ours, truth, predictions)
+    if ours.name in labels.DIMENSIONS and theirs.bounds != ours.bounds:
+        # A correlation holds across scales, but an error does not.
+        log.warning("No errors for %s: --rating_scale must be given for both the model and the data.", ours.name)
+        figures |= {"mae": None, "mse": None}
+    return figures
+
+
+def _shared_targets(model: manifest.Manifest, records: Records) -> Sequence[tuple[Target, Target]]:
+    """Pairs of the data's target and the model's."""
+    ours = {target.name: target for target in model.targets}
+    pairs = [(theirs, ours[theirs.name]) for theirs in records.targets if theirs.name in ours]
+    if model.main and all(target.name != model.main for _, target in pairs):
+        # Class folders and a table's column may hold the same classes under different names.
+        main = ours[model.main]
+        alike = [
+            t
+            for t in records.targets
+            if t.name not in ours and t.kind is main.kind and None not in t.positions_in(main)
+        ]
+        pairs += [(theirs, main) for theirs in alike[:1]]
+    if not pairs:
+        raise EmotionError(f"the data labels {_names(records.targets)}, but the model predicts {_names(model.targets)}")
+    return pairs
+
+
+def _names(targets: Sequence[Target]) -> str:
+    return ", ".join(f"{t.name} ({', '.join(t.classes[:8])})" if t.kind is not Kind.NUMBER else t.name for t in targets)
+
+
+def _choose(records: Records, split: str | None, seen: dict[str, np.ndarray]) -> tuple[str, list[Rows]]:
+    if split is None and records.official:
+        split = next((name for name in (splits.TEST, splits.VAL) if name in records.sizes), None)
+    if split not in (None, ALL):
+        if (name := splits.split_named(split)) not in records.sizes:
+            raise EmotionError(f"expected one of the splits {', '.join(records.sizes)} or {ALL}; got {split!r}")
+        return name, [Rows.of(records, name)]
+    parts = [Rows.of(records, name) for name in records.sizes]
+    if split == ALL:
+        return ALL, parts
+    # Without a split of the source's own, whatever the model never saw is held out.
+    for name, uses in (("unseen", ("training", "calibration")), ("calibration", ("training",))):
+        used = np.concatenate([seen[use] for use in uses])
+        held_out = [part.where(~np.isin(part.pictures, used)) for part in parts]
+        if any(map(len, held_out)):
+            return name, held_out
+    raise EmotionError(
+        f"all {sum(map(len, parts))} pictures overlap with the model's training pictures, so none is held out. "
+        f"--split={ALL} scores them all the same"
+    )

@@ -1,0 +1,105 @@
+"""How good predictions are, beside what the best constant would score."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from scipy import stats
+from sklearn import metrics
+
+from emotion_tf.labels import Kind, Target
+
+_CALIBRATION_BINS = 15
+_RESAMPLES = 200
+
+
+def score(target: Target, labels: np.ndarray, predictions: np.ndarray) -> dict[str, Any]:
+    """Figures over the rows that have a label. Intervals are 95%; an undefined figure is None."""
+    labelled = ~np.isnan(labels).all(axis=1)
+    scorer = {Kind.CLASS: _class_figures, Kind.MULTILABEL: _multilabel_figures, Kind.NUMBER: _number_figures}
+    figures = scorer[target.kind](target, labels[labelled], predictions[labelled]) if labelled.any() else {}
+    return {"kind": target.kind, "examples": int(labelled.sum()), **figures}
+
+
+def headline(figures: Mapping[str, Any]) -> str:
+    """One line on a result of `score`."""
+    parts = []
+    for name, value in figures.items():
+        if isinstance(value, float):
+            interval, floor = figures.get(f"{name}_interval"), figures["floor"].get(name)
+            notes = [f"95%: {interval[0]:.3f} to {interval[1]:.3f}"] if interval else []
+            notes += [f"constant: {floor:.3f}"] if floor is not None else []
+            parts.append(f"{name} {value:.3f}" + (f" ({'; '.join(notes)})" if notes else ""))
+    return ", ".join([*parts, f"on {figures['examples']} pictures"])
+
+
+def calibration_error(confidence: np.ndarray, correct: np.ndarray) -> float:
+    """The mean gap between confidence and accuracy, over bins of equal width."""
+    bins = np.minimum((confidence * _CALIBRATION_BINS).astype(int), _CALIBRATION_BINS - 1)
+    return float(np.abs(np.bincount(bins, weights=confidence - correct)).sum() / len(bins))
+
+
+def _class_figures(target: Target, labels: np.ndarray, probabilities: np.ndarray) -> dict[str, Any]:
+    truth, guess, indices = labels[:, 0].astype(int), probabilities.argmax(axis=1), range(len(target.classes))
+    correct = truth == guess
+    precision, recall, f1, support = metrics.precision_recall_fscore_support(
+        truth, guess, labels=indices, zero_division=0
+    )
+    return {
+        "top1": float(correct.mean()),
+        "top1_interval": list(map(float, stats.binomtest(correct.sum(), len(correct)).proportion_ci(method="wilson"))),
+        "balanced_accuracy": float(recall[support > 0].mean()),
+        "calibration_error": calibration_error(probabilities.max(axis=1), correct),
+        "floor": {"top1": float(support.max() / len(truth)), "balanced_accuracy": 1 / int((support > 0).sum())},
+        "per_class": {
+            name: {"examples": int(support[i]), "precision": precision[i], "recall": recall[i], "f1": f1[i]}
+            for i, name in enumerate(target.classes)
+        },
+        "confusion": metrics.confusion_matrix(truth, guess, labels=indices).tolist(),
+    }
+
+
+def average_precisions(labels: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """Each class's, over the rows where it is labelled; NaN for a class with no positive."""
+    precisions = np.full(labels.shape[1], np.nan)
+    for index in np.flatnonzero((labels == 1).any(axis=0)):
+        known = ~np.isnan(labels[:, index])
+        precisions[index] = metrics.average_precision_score(labels[known, index], scores[known, index])
+    return precisions
+
+
+def _multilabel_figures(target: Target, labels: np.ndarray, probabilities: np.ndarray) -> dict[str, Any]:
+    precisions, positives = average_precisions(labels, probabilities), (labels == 1).sum(axis=0)
+    if not positives.any():
+        return {}
+    generator = np.random.default_rng(0)
+    resamples = (generator.integers(len(labels), size=len(labels)) for _ in range(_RESAMPLES))
+    means = [
+        np.nanmean(average_precisions(labels[rows], probabilities[rows]))
+        for rows in resamples
+        if (labels[rows] == 1).any()
+    ]
+    known = ~np.isnan(labels)
+    return {
+        "map": float(np.nanmean(precisions)),
+        "map_interval": np.percentile(means, [2.5, 97.5]).tolist(),
+        "calibration_error": calibration_error(probabilities[known], labels[known]),
+        "floor": {"map": float(np.nanmean(labels[:, positives > 0], axis=0).mean())},
+        "per_class": {
+            name: {"examples": int(count), "average_precision": float(precision) if count else None}
+            for name, count, precision in zip(target.classes, positives, precisions, strict=True)
+        },
+    }
+
+
+def _number_figures(_: Target, labels: np.ndarray, predictions: np.ndarray) -> dict[str, Any]:
+    truth, guess = labels[:, 0].astype(np.float64), predictions[:, 0].astype(np.float64)
+    correlation = stats.pearsonr(truth, guess) if np.ptp(truth) and np.ptp(guess) else None
+    interval = list(map(float, correlation.confidence_interval())) if correlation and len(truth) > 3 else None
+    return {
+        "pearson_r": correlation and float(correlation.statistic),
+        "pearson_r_interval": interval,
+        "mae": float(np.abs(truth - guess).mean()),
+        "mse": float(np.square(truth - guess).mean()),
+        "floor": {"mae": float(np.abs(truth - np.median(truth)).mean()), "mse": float(truth.var())},
+    }

@@ -1,0 +1,55 @@
+import numpy as np
+import torch
+from torch.nn import functional
+
+from emotion_tf.backbones import weights
+from emotion_tf.labels import ATTRIBUTES, EMOTIONS, Kind, Target
+from emotion_tf.models import a4net
+
+TARGETS = (Target("emotion", Kind.CLASS, EMOTIONS), *ATTRIBUTES.values())
+WIDTHS = {"early": 5, "late": 7, "pooled": 6}
+
+
+def random_head():
+    generator = np.random.default_rng(0)
+    head = a4net.head(WIDTHS, TARGETS, tuple(ATTRIBUTES))
+    head.set_weights([generator.normal(0, 0.3, value.shape) for value in head.get_weights()])
+    return head, {name: generator.normal(size=(3, width)).astype("f4") for name, width in WIDTHS.items()}
+
+
+def test_the_head_is_equation_9():
+    head, inputs = random_head()
+    w = {name: torch.tensor(value) for name, value in weights.tensors_of(head).items()}
+
+    def dense(x, name):
+        return x @ w[f"{name}/0"] + w[f"{name}/1"]
+
+    x = {
+        name: (functional.layer_norm(torch.tensor(value), value.shape[1:], eps=1e-6) + w[f"{name}_centre/0"])
+        * w[f"{name}_scale/0"]
+        for name, value in inputs.items()
+    }
+    vectors = {name: dense(x["early"], f"{name}_vector") for name in ("brightness", "colorfulness")}
+    for name in ("scene", "facial_expression"):
+        hidden = functional.gelu(dense(torch.cat([x["pooled"], x["late"]], 1), f"{name}_hidden"), approximate="tanh")
+        vectors[name] = dense(hidden, f"{name}_vector")
+    fused = x["pooled"] + sum(w[f"{name}_fusion/0"] * vector for name, vector in vectors.items())
+
+    outputs = head(inputs)
+    np.testing.assert_allclose(outputs["output0"], dense(fused, "output0_layer"), atol=1e-4)
+    np.testing.assert_allclose(outputs["output1"], dense(vectors["brightness"], "output1_layer"), atol=1e-4)
+    np.testing.assert_allclose(outputs["output3"], dense(x["pooled"] + vectors["scene"], "output3_layer"), atol=1e-4)
+    assert [outputs[f"output{index}"].shape[1] for index in range(5)] == [8, 1, 1, 255, 7]
+
+
+def test_rescaling_an_output_is_exact():
+    head, inputs = random_head()
+    before = head(inputs)["output0"].numpy()
+    a4net.rescale_output(head, 0, 0.5, np.arange(8))
+    np.testing.assert_allclose(head(inputs)["output0"], before * 0.5 + np.arange(8), atol=1e-5)
+
+
+def test_without_branches_the_head_is_linear_in_pooled_alone():
+    head = a4net.head(WIDTHS, TARGETS[:1], ())
+    assert list(head.input) == ["pooled"]
+    assert [tuple(variable.shape) for variable in head.trainable_variables] == [(6, 8), (8,)]

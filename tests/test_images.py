@@ -1,0 +1,158 @@
+import io
+import struct
+import zlib
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image, ImageCms
+
+from emotion_tf import images
+from emotion_tf.errors import PictureError
+from tests import pictures
+
+PHOTO = Image.open(pictures.TEMPLE).resize((96, 64))
+FORMATS = ["JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "BMP", "GIF"]
+# How the stored pixels lie under each orientation, from the EXIF standard's rows and columns.
+STORED = {
+    1: lambda a: a,
+    2: lambda a: a[:, ::-1],
+    3: lambda a: a[::-1, ::-1],
+    4: lambda a: a[::-1],
+    5: lambda a: a.swapaxes(0, 1),
+    6: lambda a: a[:, ::-1].swapaxes(0, 1),
+    7: lambda a: a[::-1, ::-1].swapaxes(0, 1),
+    8: lambda a: a[::-1].swapaxes(0, 1),
+}
+
+
+@pytest.fixture(autouse=True, scope="module")
+def heif_encoder():
+    images.decode(pictures.TEMPLE)
+
+
+def gap(source, expected):
+    return np.abs(np.asarray(images.decode(source).image, float) - np.asarray(expected, float)).mean()
+
+
+@pytest.mark.parametrize("kind", FORMATS)
+def test_every_format_shows_the_same_picture(kind):
+    assert (
+        gap(pictures.encoded(PHOTO, kind, quality=95) if kind != "TIFF" else pictures.encoded(PHOTO, kind), PHOTO) < 5
+    )
+
+
+@pytest.mark.parametrize("kind", ["JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF"])
+@pytest.mark.parametrize("orientation", STORED)
+def test_orientations_come_out_upright(kind, orientation):
+    exif = Image.Exif()
+    exif[0x0112] = orientation
+    stored = Image.fromarray(STORED[orientation](np.asarray(PHOTO)))
+    file = pictures.encoded(stored, kind, exif=exif.tobytes())
+    picture = images.decode(file)
+    assert (picture.width, picture.height) == PHOTO.size
+    assert gap(file, PHOTO) < 8
+    assert picture.plain_jpeg == (kind == "JPEG" and orientation == 1)
+
+
+def test_a_large_rotated_jpeg_reports_its_full_upright_size():
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    picture = images.decode(pictures.encoded(PHOTO.resize((3000, 2000)), "JPEG", exif=exif))
+    assert (picture.width, picture.height, picture.image.size) == (2000, 3000, (500, 750))
+
+
+@pytest.mark.parametrize(("kind", "dtype"), [("PNG", "<u2"), ("TIFF", "<u2"), ("TIFF", ">u2"), ("TIFF", "<i4")])
+def test_wide_grey_is_scaled_not_clipped(kind, dtype):
+    grey = PHOTO.convert("L")
+    wide = Image.fromarray((np.asarray(grey, np.int64) * 257).astype(dtype))
+    assert gap(pictures.encoded(wide, kind), grey.convert("RGB")) == 0
+
+
+def test_float_tiff_runs_from_zero_to_one():
+    grey = PHOTO.convert("L")
+    assert gap(pictures.encoded(Image.fromarray(np.asarray(grey, "f4") / 255), "TIFF"), grey.convert("RGB")) == 0
+
+
+@pytest.mark.parametrize(("mode", "kind"), [("CMYK", "JPEG"), ("CMYK", "TIFF"), ("P", "PNG"), ("RGBA", "PNG")])
+def test_colour_modes(mode, kind):
+    converted = PHOTO.quantize() if mode == "P" else PHOTO.convert(mode)
+    assert gap(pictures.encoded(converted, kind), PHOTO) < 6
+
+
+@pytest.mark.parametrize("mode", ["RGBA", "LA", "P"])
+def test_transparent_pixels_are_white_whatever_lies_under_them(mode):
+    clear = Image.new(mode, (8, 8))
+    options = {"transparency": 0} if mode == "P" else {}
+    assert gap(pictures.encoded(clear, **options), Image.new("RGB", (8, 8), "white")) == 0
+
+
+def test_a_colour_profile_is_applied():
+    profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    # A profile whose red primary is blue, and the other way round.
+    swapped = profile.replace(b"rXYZ", b"temp").replace(b"bXYZ", b"rXYZ").replace(b"temp", b"bXYZ")
+    swapped = swapped.replace("sRGB".encode("utf-16-be"), "swap".encode("utf-16-be"))
+    stored = Image.fromarray(np.asarray(PHOTO)[..., ::-1])
+    assert gap(pictures.encoded(stored, icc_profile=swapped), PHOTO) < 1
+    assert gap(pictures.encoded(PHOTO, icc_profile=b"not a profile"), PHOTO) == 0
+
+
+@pytest.mark.parametrize("kind", FORMATS)
+def test_a_file_cut_short_is_an_error(kind):
+    whole = pictures.encoded(Image.open(pictures.TEMPLE), kind)
+    with pytest.raises(PictureError, match="cut short"):
+        images.decode(whole[: len(whole) * 2 // 3])
+
+
+@pytest.mark.parametrize(
+    ("source", "cause"),
+    [(b"", "empty"), (b"hello", "not a picture"), ("no/such.jpg", "no such file"), (np.zeros((4, 4, 3)), "uint8")],
+)
+def test_errors_name_the_cause(source, cause):
+    with pytest.raises(PictureError, match=cause):
+        images.decode(source)
+
+
+@pytest.mark.filterwarnings("ignore::PIL.Image.DecompressionBombWarning")
+@pytest.mark.parametrize("side", [16_000, 60_000])
+def test_an_oversized_picture_is_refused_from_its_header(side):
+    file = bytearray(pictures.encoded(PHOTO))
+    file[16:24] = struct.pack(">II", side, side)
+    file[29:33] = struct.pack(">I", zlib.crc32(file[12:29]))
+    with pytest.raises(PictureError, match="250 megapixels"):
+        images.decode(bytes(file))
+
+
+def test_a_200_megapixel_photo_is_read():
+    picture = images.decode(pictures.encoded(Image.new("L", (16320, 12240), 90), "JPEG"))
+    assert (picture.width, picture.height, picture.image.getpixel((5, 5))) == (16320, 12240, (90, 90, 90))
+
+
+def test_a_callers_image_is_left_as_it_was():
+    image = Image.open(io.BytesIO(pictures.encoded(PHOTO.resize((2000, 1000)), "JPEG", comment="mine")))
+    images.decode(image)
+    assert (image.size, image.info["comment"], image.getpixel((1999, 999)) is not None) == ((2000, 1000), b"mine", True)
+
+
+@given(st.integers(1, 2000), st.integers(1, 2000), st.sampled_from(["JPEG", "BMP"]))
+def test_a_working_picture_decodes_to_itself(width, height, kind):
+    once = images.decode(pictures.encoded(PHOTO.resize((width, height), Image.Resampling.NEAREST), kind)).image
+    assert images.decode(pictures.encoded(once, "BMP")).image.tobytes() == once.tobytes()
+
+
+@given(st.sampled_from(FORMATS), st.integers(0, 2**32))
+def test_damage_gives_a_picture_or_a_picture_error(kind, seed):
+    file, generator = bytearray(pictures.encoded(PHOTO.reduce(4), kind)), np.random.default_rng(seed)
+    for position in generator.integers(len(file), size=3):
+        file[position] = generator.integers(256)
+    try:
+        assert images.decode(bytes(file)).image.mode == "RGB"
+    except PictureError as error:
+        assert error.reason
+
+
+def test_framing_squeezes_or_crops():
+    stripes = Image.fromarray(np.repeat(np.uint8([[0, 100, 200]]), 40, axis=1).repeat(40, axis=0)).convert("RGB")
+    assert images.Framing(6).pixels(stripes)[0, [0, 5], 0].tolist() == [0, 200]
+    assert images.Framing(6, crop=True).pixels(stripes)[0, 1:5, 0].tolist() == [100] * 4

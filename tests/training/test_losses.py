@@ -1,0 +1,55 @@
+import numpy as np
+import pytest
+import tensorflow as tf
+import torch
+from torch.nn import functional
+
+from emotion_tf.labels import Kind, Target
+from emotion_tf.training import losses
+
+NAN = np.nan
+LOGITS = np.float32([[1, -2, 0.5], [0.3, 0.1, 4], [2, 2, -1]])
+
+
+@pytest.mark.parametrize(
+    ("kind", "labels", "reference"),
+    [
+        (
+            Kind.CLASS,
+            [[2], [NAN], [0]],
+            lambda x: functional.cross_entropy(x[[0, 2]], torch.tensor([2, 0]), reduction="sum"),
+        ),
+        (
+            Kind.MULTILABEL,
+            [[1, 0, NAN], [NAN] * 3, [0, NAN, NAN]],
+            lambda x: functional.binary_cross_entropy_with_logits(
+                x[[0, 0, 2], [0, 1, 0]], torch.tensor([1.0, 0, 0]), reduction="sum"
+            ),
+        ),
+        (
+            Kind.NUMBER,
+            [[3], [NAN], [1]],
+            lambda x: functional.mse_loss(x[[0, 2], 0], torch.tensor([3.0, 1]), reduction="sum"),
+        ),
+    ],
+)
+def test_masked_losses_and_gradients_equal_pytorch_on_the_labelled_part(kind, labels, reference):
+    logits = LOGITS[:, :1] if kind is Kind.NUMBER else LOGITS
+    theirs, ours = torch.tensor(logits, requires_grad=True), tf.Variable(logits)
+    (expected := reference(theirs)).backward()
+    with tf.GradientTape() as tape:
+        each, labelled = losses.label_losses(Target("t", kind), tf.constant(labels, tf.float32), ours)
+    assert float(tf.reduce_sum(each)) == pytest.approx(expected.item(), rel=1e-5)
+    assert labelled.numpy().tolist() == [1, 0, 1]
+    np.testing.assert_allclose(tape.gradient(each, ours), theirs.grad, atol=1e-6)
+
+
+def test_a_learned_weight_settles_at_the_inverse_of_its_loss():
+    objective = losses.Objective([Target("t", Kind.NUMBER)], {})
+    (log_variance,) = objective.variables
+    labels, outputs = {"output0": tf.constant([[2.0], [NAN]])}, {"output0": tf.zeros((2, 1))}
+    for _ in range(30):
+        with tf.GradientTape() as tape:
+            total, _ = objective(labels, outputs)
+        log_variance.assign_sub(0.3 * tape.gradient(total, log_variance.value))
+    assert float(objective.weights()["t"]) == pytest.approx(1 / 4, rel=1e-3)

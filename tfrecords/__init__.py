@@ -1,0 +1,1 @@
+"""Source layouts, and the TensorFlow Datasets builders that turn them into records."""

@@ -1,0 +1,88 @@
+"""TensorFlow Datasets builders. After importing this module, `tfds.load` finds them by name."""
+
+import functools
+import os
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, ClassVar
+
+import numpy as np
+import tensorflow_datasets as tfds
+
+from emotion_tf import progress
+from emotion_tf.tfrecords import layouts, splits
+from emotion_tf.tfrecords.survey import Entry, Survey
+
+# TensorFlow Datasets holds a whole shard in memory while it writes it.
+_SHARD_BYTES = 32 << 20
+_SHARD_EXAMPLES = 1024
+
+
+def label_key(target_name: str) -> str:
+    """A target's key in a record. TensorFlow Datasets would read a slash as nesting."""
+    return target_name.replace("%", "%25").replace("/", "%2F")
+
+
+class PictureBuilder(tfds.core.ShardBasedBuilder, skip_registration=True):  # type: ignore[call-arg]
+    """Labelled pictures. A label is a float32 vector, NaN where missing; see `labels.Target`."""
+
+    VERSION = tfds.core.Version("1.0.0")
+    layout: ClassVar[str]
+
+    def __init__(self, *, source: str | os.PathLike[str] | Survey, **kwargs: Any) -> None:
+        if not isinstance(source, Survey):
+            options = layouts.SourceOptions()
+            source = Survey(layouts.read(self.layout, Path(source), options), options.fractions)
+        self.survey = source
+        self.entries: list[Entry] = []
+        super().__init__(**kwargs)
+
+    def _info(self) -> tfds.core.DatasetInfo:
+        labels = {
+            label_key(target.name): tfds.features.Tensor(shape=(len(target.missing),), dtype=np.float32)
+            for target in self.survey.listing.targets
+        }
+        features = {name: tfds.features.Text() for name in ("path", "digest", "family")}
+        features |= {"image": tfds.features.Image(shape=(None, None, 3)), "labels": labels}
+        return tfds.core.DatasetInfo(builder=self, features=tfds.features.FeaturesDict(features))
+
+    def _download_and_prepare(self, *args: Any, **kwargs: Any) -> None:
+        with tempfile.TemporaryDirectory(dir=self.data_dir) as spool:
+            self.entries = self.survey.entries(Path(spool))
+            with progress.bar("Writing records", len(self.entries)) as self._bar:
+                super()._download_and_prepare(*args, **kwargs)
+
+    def _shard_iterators_per_split(self, dl_manager: object) -> dict[str, list[Callable[[], Iterator[Any]]]]:
+        # Sorting by digest shuffles the classes together, in the same order every time.
+        shuffled = sorted(self.entries, key=lambda entry: entry.digest)
+        members = {split: [entry for entry in shuffled if entry.split == split] for split in splits.SPLITS}
+        return {
+            split: [functools.partial(self._records, shard) for shard in _shards(entries)]
+            for split, entries in members.items()
+            if entries
+        }
+
+    def _records(self, shard: Sequence[Entry]) -> Iterator[tuple[int, dict[str, Any]]]:
+        for index, entry in enumerate(shard):
+            labels = {label_key(name): np.array(label, "f4") for name, label in entry.example.labels.items()}
+            record = {"digest": entry.digest, "family": entry.family, "labels": labels}
+            yield index, record | {"path": os.fsencode(entry.example.path), "image": entry.file.read_bytes()}
+            self._bar.update()
+
+
+def _shards(entries: Sequence[Entry]) -> list[Sequence[Entry]]:
+    size = sum(entry.file.stat().st_size for entry in entries)
+    count = min(max(size // _SHARD_BYTES, len(entries) // _SHARD_EXAMPLES) + 1, len(entries))
+    return [entries[index::count] for index in range(count)]
+
+
+class ClassFolders(PictureBuilder):
+    layout = "folders"
+
+
+class LabelTable(PictureBuilder):
+    layout = "table"
+
+
+BUILDERS = {builder.layout: builder for builder in (ClassFolders, LabelTable)}

@@ -1,0 +1,54 @@
+"""Every source layout by name."""
+
+import dataclasses
+import re
+from collections.abc import Callable
+from pathlib import Path
+
+from emotion_tf.errors import EmotionError
+from emotion_tf.tfrecords import folders, table
+from emotion_tf.tfrecords.listing import Listing
+from emotion_tf.tfrecords.splits import Fractions
+from emotion_tf.tfrecords.table import TableOptions
+
+
+@dataclasses.dataclass(frozen=True)
+class SourceOptions:
+    """How to read and split a source. `group_pattern` finds each picture's group in its path."""
+
+    table: TableOptions = dataclasses.field(default_factory=TableOptions)
+    fractions: Fractions = dataclasses.field(default_factory=Fractions)
+    group_pattern: str | None = None
+
+
+READERS: dict[str, Callable[[Path, SourceOptions], Listing]] = {
+    "folders": lambda source, _: folders.read(source),
+    "table": lambda source, options: table.read(source, options.table),
+}
+
+
+def layout_of(source: Path) -> str:
+    return "folders" if source.is_dir() else "table"
+
+
+def read(layout: str, source: Path, options: SourceOptions) -> Listing:
+    if layout not in READERS:
+        raise EmotionError(f"expected one of the data sets {', '.join(READERS)}; got {layout!r}")
+    if not source.exists():
+        raise EmotionError(f"{source} does not exist")
+    listing = READERS[layout](source, options)
+    return _grouped(listing, options.group_pattern) if options.group_pattern else listing
+
+
+def _grouped(listing: Listing, pattern: str) -> Listing:
+    try:
+        expression = re.compile(pattern)
+    except re.error as error:
+        raise EmotionError(f"the group pattern {pattern!r} is not a regular expression: {error}") from error
+    examples = [
+        dataclasses.replace(example, group=match.group()) if (match := expression.search(example.path)) else example
+        for example in listing.examples
+    ]
+    groups = {example.group for example in examples} - {None}
+    note = f"{len(groups)} groups by the pattern {pattern}"
+    return dataclasses.replace(listing, examples=examples, notes=[*listing.notes, note])
