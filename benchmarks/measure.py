@@ -1,7 +1,9 @@
 """Timing, peak memory and test photos for the benchmarks."""
 
 import dataclasses
+import functools
 import os
+import sys
 import statistics
 import subprocess
 import time
@@ -13,11 +15,12 @@ import numpy as np
 from PIL import Image
 
 
-def side_by_side(jobs: Mapping[str, Callable[[], object]], rounds: int = 3) -> dict[str, float]:
+def side_by_side(jobs: Mapping[str, Callable[[], object]], rounds: int = 3, pause: float = 0) -> dict[str, float]:
     """Each job's median seconds. Jobs take turns, so that a machine's drift hits them alike."""
     times: dict[str, list[float]] = {name: [] for name in jobs}
     for _ in range(rounds):
         for name, job in jobs.items():
+            time.sleep(pause)  # Lets the other side's prefetching come to rest.
             start = time.perf_counter()
             job()
             times[name].append(time.perf_counter() - start)
@@ -30,6 +33,43 @@ def print_ratios(title: str, seconds: Mapping[str, float], items: int = 1) -> No
     ours = next(iter(seconds.values()))
     for name, time_taken in seconds.items():
         print(f"  {name:<34}{1000 * time_taken / items:10.1f} ms  {time_taken / ours:5.2f}x", flush=True)
+
+
+Jobs = Mapping[str, Callable[[], object]]
+
+
+def across_processes(
+    module: str, sides: Mapping[str, Callable[[], Jobs]], arguments: Sequence[str], items: int
+) -> None:
+    """Times the same jobs in a process for each side, since two frameworks' thread pools disturb each other."""
+    if arguments:  # This is one side's process: run each job that is asked for on stdin.
+        jobs = sides[arguments[0]]()
+        for job in jobs.values():
+            job()
+        print(*jobs, sep="\t", flush=True)
+        for line in sys.stdin:
+            jobs[line.strip()]()
+            print(flush=True)
+        return
+
+    interpreters = [sys.executable, os.environ.get("PEER_PYTHON", sys.executable)]
+    workers = {}
+    for python, side in zip(interpreters, sides, strict=True):
+        workers[side] = subprocess.Popen(
+            [python, "-m", module, side], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+        )
+        names = workers[side].stdout.readline().strip().split("\t")
+
+    def ask(worker: subprocess.Popen[str], name: str) -> None:
+        print(name, file=worker.stdin, flush=True)
+        if not worker.stdout.readline():
+            raise RuntimeError("a side's process has died")
+
+    for name in names:
+        jobs = {side: functools.partial(ask, worker, name) for side, worker in workers.items()}
+        print_ratios(f"{name}, for each picture", side_by_side(jobs, pause=1), items)
+    for worker in workers.values():
+        worker.communicate()
 
 
 @dataclasses.dataclass(frozen=True)

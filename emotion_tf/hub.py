@@ -82,19 +82,24 @@ class HubFile:
                         "Delete it and run `emotion-tf download`."
                     )
                 return path
+        with self.downloading(), atomic.staged(self.download_path) as scratch:
+            with scratch.open("wb") as output:
+                self._download(output)
+            if self._digest(scratch) != self.sha256:
+                raise OSError("what came has the wrong checksum")
+        return self.download_path
+
+    @contextlib.contextmanager
+    def downloading(self) -> Iterator[None]:
+        """Turns a failure inside the block into advice on getting this file by hand."""
         try:
-            with atomic.staged(self.download_path) as scratch:
-                with scratch.open("wb") as output:
-                    self._download(output)
-                if self._digest(scratch) != self.sha256:
-                    raise OSError("what came has the wrong checksum")
+            yield
         except (OSError, ValueError) as error:
             raise EmotionError(
                 f"{self.name} of {self.repository} is not in the cache, and downloading it "
                 f"failed ({error}).\nRun `emotion-tf download` with a network, or fetch "
                 f"{self.url} and put it at {self.whole_path}"
             ) from error
-        return self.download_path
 
     def _digest(self, path: Path) -> str:
         with path.open("rb") as file:
@@ -104,22 +109,12 @@ class HubFile:
         output.writelines(self._stream())
 
     def _stream(self, span: range | None = None) -> Iterator[bytes]:
-        import requests  # Slow to import, and a warm start never needs it.
-
-        if os.environ.get("HF_HUB_OFFLINE", "").lower() in ("1", "true", "yes", "on"):
-            raise OSError("HF_HUB_OFFLINE is set")
-        headers = {"Range": f"bytes={span.start}-{span.stop - 1}"} if span else {}
-        try:
-            with requests.get(self.url, headers=headers, stream=True, timeout=_TIMEOUT_SECONDS) as reply:
-                if reply.status_code != (206 if span else 200):
-                    raise OSError(f"the server answered {reply.status_code} {reply.reason}")
-                size = int(reply.headers.get("Content-Length", 0))
-                with progress.bar(f"Downloading {self.name}", size, unit="B") as bar:
-                    for chunk in reply.iter_content(_CHUNK_BYTES):
-                        bar.update(len(chunk))
-                        yield chunk
-        except requests.RequestException as error:
-            raise OSError(f"no whole answer from the server: {type(error).__name__}") from error
+        with _request("GET", self.url, span) as reply:
+            size = int(reply.headers.get("Content-Length", 0))
+            with progress.bar(f"Downloading {self.name}", size, unit="B") as bar:
+                for chunk in reply.iter_content(_CHUNK_BYTES):
+                    bar.update(len(chunk))
+                    yield chunk
 
 
 @dataclasses.dataclass(frozen=True)
@@ -174,6 +169,33 @@ class HubTensors(HubFile):
         header += b" " * (-len(header) % 8)
         output.write(len(header).to_bytes(8, "little") + header)
         output.writelines(self._stream(range(start + span.start, start + span.stop)))
+
+
+def fetch_latest(repository: str, name: str) -> Path:
+    """A file that has no pin here: the cache's copy, else the hub's newest, checked as the hub states."""
+    unpinned = HubFile(repository, "main", name, sha256="")
+    if unpinned.whole_path.exists():
+        return unpinned.whole_path
+    with unpinned.downloading(), _request("HEAD", unpinned.url) as reply:
+        headers = [*reply.history, reply][0].headers
+    sha256 = (headers.get("X-Linked-Etag") or headers.get("ETag", "")).strip('"')
+    return HubFile(repository, headers.get("X-Repo-Commit", "main"), name, sha256).fetch()
+
+
+@contextlib.contextmanager
+def _request(method: str, url: str, span: range | None = None) -> Iterator[Any]:
+    import requests  # Slow to import, and a warm start never needs it.
+
+    if os.environ.get("HF_HUB_OFFLINE", "").lower() in ("1", "true", "yes", "on"):
+        raise OSError("HF_HUB_OFFLINE is set")
+    headers = {"Range": f"bytes={span.start}-{span.stop - 1}"} if span else {}
+    try:
+        with requests.request(method, url, headers=headers, stream=True, timeout=_TIMEOUT_SECONDS) as reply:
+            if reply.status_code != (206 if span else 200):
+                raise OSError(f"the server answered {reply.status_code} {reply.reason}")
+            yield reply
+    except requests.RequestException as error:
+        raise OSError(f"no whole answer from the server: {type(error).__name__}") from error
 
 
 def _header_size(first_bytes: bytes) -> int:

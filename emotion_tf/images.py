@@ -56,10 +56,13 @@ class Framing:
 
     def pixels(self, image: Image.Image) -> np.ndarray:
         """The network's uint8 input, of shape (size, size, 3)."""
-        width, height = image.size
+        return np.asarray(image.resize((self.size, self.size), Image.Resampling.BILINEAR, self.box(image.size)))
+
+    def box(self, picture_size: tuple[int, int]) -> tuple[float, float, float, float]:
+        """The part of a picture that the network sees."""
+        width, height = picture_size
         left, top = (max(width - height, 0) / 2, max(height - width, 0) / 2) if self.crop else (0, 0)
-        box = (left, top, width - left, height - top)
-        return np.asarray(image.resize((self.size, self.size), Image.Resampling.BILINEAR, box))
+        return left, top, width - left, height - top
 
 
 class _PixelBudget:

@@ -78,6 +78,8 @@ ATTRIBUTES = {
         Target("facial_expression", Kind.CLASS, (*EXPRESSIONS, UNKNOWN)),
     )
 }
+# A4Net reads the first two from early features, and the others from late ones.
+EARLY_ATTRIBUTES, LATE_ATTRIBUTES = ("brightness", "colorfulness"), ("scene", "facial_expression")
 
 
 def tidy(name: str) -> str:

@@ -7,18 +7,32 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
+import numpy as np
+import safetensors.numpy
+
 from emotion_tf import atomic
 from emotion_tf.errors import EmotionError
 from emotion_tf.images import Framing
-from emotion_tf.labels import Target
+from emotion_tf.labels import LATE_ATTRIBUTES, Target
 
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
 HEAD_WEIGHTS = "head.safetensors"
 HEAD_GRAPH = "head.onnx"
+TRUNK_WEIGHTS = "trunk.safetensors"
+TRUNK_CONFIG = "trunk.json"
 SEEN_PICTURES = "seen.safetensors"
 TRAINING_RECORD = "training.json"
 SHIPPED = Path(__file__).with_name("shipped")
+
+
+def output_name(index: int) -> str:
+    """A head's outputs go by position, since a target's name may be anything that a user types."""
+    return f"output{index}"
+
+
+def checksums_of(files: Mapping[str, bytes]) -> dict[str, str]:
+    return {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -45,6 +59,17 @@ class Manifest:
     thresholds: dict[str, list[float]] = dataclasses.field(default_factory=dict)
     neutral: NeutralZone | None = None
     terms: str = ""
+    fine_tuned: bool = False
+
+    @property
+    def own_targets(self) -> tuple[Target, ...]:
+        """The targets that are not branches. They come first."""
+        return self.targets[: len(self.targets) - len(self.branches)]
+
+    @property
+    def stages(self) -> tuple[str, ...]:
+        """The branches that own a copy of the backbone's last stage, if it offers one."""
+        return tuple(name for name in self.branches if self.fine_tuned and name in LATE_ATTRIBUTES)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -82,11 +107,13 @@ class ModelFolder:
     @classmethod
     def write(cls, path: Path, manifest: Manifest, files: Mapping[str, bytes]) -> "ModelFolder":
         """Writes the manifest last, so that a folder without all its files never passes for a model."""
-        checksums = {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
+        checksums = checksums_of(files)
         fields = {"format_version": FORMAT_VERSION, **dataclasses.asdict(manifest), "checksums": checksums}
         for name, content in {**files, MANIFEST: json.dumps(fields, indent=1).encode()}.items():
             with atomic.staged(path / name) as scratch:
                 scratch.write_bytes(content)
+        for outdated in {TRUNK_WEIGHTS, TRUNK_CONFIG} - files.keys():
+            (path / outdated).unlink(missing_ok=True)
         return cls(path, manifest, checksums)
 
     def read(self, name: str) -> bytes:
@@ -97,6 +124,11 @@ class ModelFolder:
         if hashlib.sha256(content).hexdigest() != self.checksums.get(name):
             raise EmotionError(f"{self.path / name} is damaged, or is another model's: its checksum differs")
         return content
+
+    def tensors(self, name: str) -> dict[str, np.ndarray]:
+        """One of the model's safetensors files, with half-precision weights widened again."""
+        stored = safetensors.numpy.load(self.read(name))
+        return {key: value.astype("f4") if value.dtype == np.float16 else value for key, value in stored.items()}
 
 
 def check_destination(path: Path, overwrite: bool) -> None:

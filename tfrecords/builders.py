@@ -11,6 +11,7 @@ import numpy as np
 import tensorflow_datasets as tfds
 
 from emotion_tf import progress
+from emotion_tf.errors import EmotionError
 from emotion_tf.tfrecords import layouts, splits
 from emotion_tf.tfrecords.survey import Entry, Survey
 
@@ -30,8 +31,9 @@ class PictureBuilder(tfds.core.ShardBasedBuilder, skip_registration=True):  # ty
     VERSION = tfds.core.Version("1.0.0")
     layout: ClassVar[str]
 
-    def __init__(self, *, source: str | os.PathLike[str] | Survey, **kwargs: Any) -> None:
-        if not isinstance(source, Survey):
+    def __init__(self, *, source: str | os.PathLike[str] | Survey | None = None, **kwargs: Any) -> None:
+        """`source` may be left out where `data_dir` already holds the records."""
+        if isinstance(source, str | os.PathLike):
             options = layouts.SourceOptions()
             source = Survey(layouts.read(self.layout, Path(source), options), options.fractions)
         self.survey = source
@@ -39,6 +41,8 @@ class PictureBuilder(tfds.core.ShardBasedBuilder, skip_registration=True):  # ty
         super().__init__(**kwargs)
 
     def _info(self) -> tfds.core.DatasetInfo:
+        if not self.survey:
+            return tfds.core.DatasetInfo(builder=self)
         labels = {
             label_key(target.name): tfds.features.Tensor(shape=(len(target.missing),), dtype=np.float32)
             for target in self.survey.listing.targets
@@ -48,6 +52,8 @@ class PictureBuilder(tfds.core.ShardBasedBuilder, skip_registration=True):  # ty
         return tfds.core.DatasetInfo(builder=self, features=tfds.features.FeaturesDict(features))
 
     def _download_and_prepare(self, *args: Any, **kwargs: Any) -> None:
+        if not self.survey:
+            raise EmotionError(f"{self.name} is not prepared yet: pass builder_kwargs={{'source': PATH}}")
         with tempfile.TemporaryDirectory(dir=self.data_dir) as spool:
             self.entries = self.survey.entries(Path(spool))
             with progress.bar("Writing records", len(self.entries)) as self._bar:
@@ -85,4 +91,16 @@ class LabelTable(PictureBuilder):
     layout = "table"
 
 
-BUILDERS = {builder.layout: builder for builder in (ClassFolders, LabelTable)}
+class Emoset(PictureBuilder):
+    layout = "emoset"
+
+
+class Unbiasedemo(PictureBuilder):
+    layout = "unbiasedemo"
+
+
+class Se30k8(PictureBuilder):
+    layout = "se30k8"
+
+
+BUILDERS = {builder.layout: builder for builder in (ClassFolders, LabelTable, Emoset, Unbiasedemo, Se30k8)}

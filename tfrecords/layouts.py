@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from emotion_tf.errors import EmotionError
-from emotion_tf.tfrecords import folders, table
+from emotion_tf.tfrecords import emoset, folders, table, transfer_sets
 from emotion_tf.tfrecords.listing import Listing
 from emotion_tf.tfrecords.splits import Fractions
 from emotion_tf.tfrecords.table import TableOptions
@@ -22,13 +22,23 @@ class SourceOptions:
 
 
 READERS: dict[str, Callable[[Path, SourceOptions], Listing]] = {
+    "emoset": lambda source, _: emoset.read(source),
+    "unbiasedemo": lambda source, _: transfer_sets.read_unbiasedemo(source),
+    "se30k8": lambda source, options: transfer_sets.read_se30k8(source, options.table),
     "folders": lambda source, _: folders.read(source),
     "table": lambda source, options: table.read(source, options.table),
 }
 
 
 def layout_of(source: Path) -> str:
-    return "folders" if source.is_dir() else "table"
+    """The layout that a source's contents point to."""
+    if not source.is_dir():
+        return "table"
+    if emoset.looks_like(source):
+        return "emoset"
+    return (
+        "unbiasedemo" if all((source / "images" / name).is_dir() for name in transfer_sets.UNBIASEDEMO) else "folders"
+    )
 
 
 def read(layout: str, source: Path, options: SourceOptions) -> Listing:

@@ -37,3 +37,11 @@ def class_labels(name: str, cells: Sequence[str | None]) -> tuple[Target, list[L
     target = Target(name, Kind.CLASS, labels.distinct_classes(filter(None, cells)))
     known = {labels.fold(spelling): (float(index),) for index, spelling in enumerate(target.classes)}
     return target, [known[labels.fold(cell)] if cell else target.missing for cell in cells]
+
+
+def describe_folder(root: Path) -> str:
+    """What is there instead, for a message about a wrong layout."""
+    if not root.is_dir():
+        return "a file, not a folder"
+    names = sorted(path.name + "/" * path.is_dir() for path in root.iterdir())
+    return ", ".join(names[:10]) + (", ..." if len(names) > 10 else "") or "nothing"

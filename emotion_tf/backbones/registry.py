@@ -1,11 +1,11 @@
 """Every backbone by name. Nothing here imports Keras until a network is built."""
 
-import dataclasses
 import functools
-from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from emotion_tf import hub
+from emotion_tf.backbones import checkpoints, plugins
+from emotion_tf.backbones.spec import Backbone, Network, Request, TextTower
 from emotion_tf.errors import EmotionError
 from emotion_tf.images import Framing
 
@@ -13,81 +13,143 @@ if TYPE_CHECKING:
     import keras
 
 DEFAULT = "siglip2"
-
-
-@dataclasses.dataclass(frozen=True)
-class Network:
-    """A Keras model to be built on demand. Equal identities promise equal outputs, for the caches."""
-
-    identity: str
-    build: Callable[[], "keras.Model"]
-    has_fast_path: bool = False
-
-
-@dataclasses.dataclass(frozen=True)
-class TextTower:
-    """Embeds words in the space of a backbone's `pooled` output."""
-
-    network: Network
-    tensors: hub.HubTensors
-    tokenizer: hub.HubFile
-    length: int
-    logit_scale: float
-
-
-@dataclasses.dataclass(frozen=True)
-class Backbone:
-    """`trunk` maps `pixels` in 0..255 to three vectors: `early`, `late` and `pooled`."""
-
-    framing: Framing
-    trunk: Network
-    text: TextTower | None = None
-
+# The short side at 224, and its centre, as EmoSet's authors test.
+_CENTRE = Framing(224, crop=True)
 
 _SIGLIP2 = ("google/siglip2-base-patch16-224", "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2")
 SIGLIP2_VISION = hub.HubTensors(
-    *_SIGLIP2,
-    "model.safetensors",
-    "18961e504f32bb65c0c1bb0ae3d0b23b7b2d587c733644d3df1be655b4a52fb5",
-    "vision_model",
+    *_SIGLIP2, "model.safetensors", "18961e504f32bb65c0c1bb0ae3d0b23b7b2d587c733644d3df1be655b4a52fb5", "vision_model"
 )
 SIGLIP2_TEXT = hub.HubTensors(
-    *_SIGLIP2,
-    "model.safetensors",
-    "3603bc231e76de98d0788015815ef63dc1e893dea80c742c1b8e5e7565a5ff5a",
-    "text_model",
+    *_SIGLIP2, "model.safetensors", "3603bc231e76de98d0788015815ef63dc1e893dea80c742c1b8e5e7565a5ff5a", "text_model"
 )
 SIGLIP2_TOKENIZER = hub.HubFile(
     *_SIGLIP2, "tokenizer.model", "61a7b147390c64585d6c3543dd6fc636906c9af3865a5548f27f31aee1d4c8e2"
 )
 
+# Blocks in each stage, the first stage's width, and timm's tag for the weights.
+CONVNEXTV2_SIZES = {
+    "atto": ((2, 2, 6, 2), 40, "fcmae_ft_in1k"),
+    "femto": ((2, 2, 6, 2), 48, "fcmae_ft_in1k"),
+    "pico": ((2, 2, 6, 2), 64, "fcmae_ft_in1k"),
+    "nano": ((2, 2, 8, 2), 80, "fcmae_ft_in22k_in1k"),
+    "tiny": ((3, 3, 9, 3), 96, "fcmae_ft_in22k_in1k"),
+    "base": ((3, 3, 27, 3), 128, "fcmae_ft_in22k_in1k"),
+    "large": ((3, 3, 27, 3), 192, "fcmae_ft_in22k_in1k"),
+    "huge": ((3, 3, 27, 3), 352, "fcmae_ft_in1k"),
+}
 
-def _siglip2_tower(tensors: hub.HubTensors) -> "keras.Model":
-    loaded = tensors.load()  # First, so that a missing file is reported without the wait for TensorFlow.
-    from emotion_tf.backbones import siglip2
-
-    if tensors is SIGLIP2_VISION:
-        siglip2.load_vision_weights(tower := siglip2.vision_tower(), loaded)
-    else:
-        siglip2.load_text_weights(tower := siglip2.text_tower(), loaded)
-    return tower
-
-
-def _siglip2_network(tensors: hub.HubTensors) -> Network:
-    # The number is raised whenever the tower's outputs change.
-    return Network(f"siglip2/1/{tensors.sha256}", functools.partial(_siglip2_tower, tensors), has_fast_path=True)
-
-
-BACKBONES = {
-    "siglip2": Backbone(
-        Framing(224),
-        _siglip2_network(SIGLIP2_VISION),
-        TextTower(_siglip2_network(SIGLIP2_TEXT), SIGLIP2_TEXT, SIGLIP2_TOKENIZER, length=64, logit_scale=112.67),
+# timm's tag, its revision, and the SHA-256 of the weights.
+_KERAS_HUB_PINS = {
+    "resnet18": (
+        "a1_in1k",
+        "491b427b45c94c7fb0e78b5474cc919aff584bbf",
+        "80c49dee3da4822c009c5a7fe591e9223c5a2cfcf95a4067ca4dfb5a7b89c612",
+    ),
+    "resnet50": (
+        "a1_in1k",
+        "767268603ca0cb0bfe326fa87277f19c419566ef",
+        "773525d5821de224f8f30c33377b7a795d7863e08522698200d3217d3f2a41bb",
+    ),
+    "vgg16": (
+        "tv_in1k",
+        "b8d8aa2dd860af9233c8c67385a8097fd6c35d3f",
+        "57b026918159a6bf9faf8405c3a551903768e7138989d9c6224a14227203fad8",
+    ),
+    "densenet121": (
+        "tv_in1k",
+        "f0d0f2698a02cb133b09d48396db6e1e46fe9f3b",
+        "c894c6d9caa317a8ca1942986dee7a16a86c77734a4d691d2abe05389cfef358",
     ),
 }
 
 
+def _siglip2_vision(request: Request) -> "keras.Model":
+    if request.weights or request.size != 224:
+        raise EmotionError("siglip2 takes only its own weights, and pictures of 224 pixels")
+    # First, so that a missing file is reported without the wait for TensorFlow.
+    tensors = SIGLIP2_VISION.load() if request.pretrained else None
+    from emotion_tf.backbones import siglip2
+
+    tower = siglip2.vision_tower()
+    if tensors:
+        siglip2.load_vision_weights(tower, tensors)
+    return tower
+
+
+def _siglip2_text() -> "keras.Model":
+    tensors = SIGLIP2_TEXT.load()
+    from emotion_tf.backbones import siglip2
+
+    siglip2.load_text_weights(tower := siglip2.text_tower(), tensors)
+    return tower
+
+
+def _convnextv2(name: str, request: Request) -> "keras.Model":
+    depths, width, tag = CONVNEXTV2_SIZES[name]
+    tensors = checkpoints.read(request.weights or f"timm/convnextv2_{name}.{tag}") if request.pretrained else None
+    from emotion_tf.backbones import convnextv2
+
+    trunk = convnextv2.trunk(depths, width, request.size, request.stages)
+    if tensors is not None:
+        convnextv2.load_weights(trunk, tensors, request.stages)
+    return trunk
+
+
+def _alexnet(request: Request) -> "keras.Model":
+    if request.pretrained and not request.weights:
+        raise EmotionError(
+            "no hub has AlexNet's weights as safetensors: give torchvision's with --weights=FILE "
+            "(docs/a4net.md shows how), or train with --nopretrained"
+        )
+    from emotion_tf.backbones import alexnet, taps
+
+    network = alexnet.network(request.size)
+    if request.weights:
+        alexnet.load_weights(network, checkpoints.read(request.weights))
+    return taps.trunk_of(network, request.size, normalise=True)
+
+
+def _keras_hub(architecture: str, files: tuple[hub.HubFile, ...], request: Request) -> "keras.Model":
+    checkpoint = None
+    if request.pretrained:
+        checkpoint = checkpoints.locate(request.weights) if request.weights else files[0].fetch()
+    from emotion_tf.backbones import keras_hub_nets, taps
+
+    return taps.trunk_of(keras_hub_nets.network(architecture, request.size, checkpoint), request.size, normalise=True)
+
+
+def _keras_hub_backbone(name: str, tag: str, revision: str, sha256: str) -> Backbone:
+    files = (hub.HubFile(f"timm/{name}.{tag}", revision, checkpoints.FILE_NAME, sha256),)
+    return Backbone(_CENTRE, functools.partial(_keras_hub, name, files), files)
+
+
+# The number in an identity is raised whenever that network's outputs change.
+_TEXT_NETWORK = Network(f"siglip2/1/{SIGLIP2_TEXT.sha256}", _siglip2_text, has_fast_path=True)
+BACKBONES = {
+    "siglip2": Backbone(
+        Framing(224),
+        _siglip2_vision,
+        (SIGLIP2_VISION,),
+        has_fast_path=True,
+        text=TextTower(_TEXT_NETWORK, SIGLIP2_TEXT, SIGLIP2_TOKENIZER, length=64, logit_scale=112.67),
+    ),
+    **{f"convnextv2_{name}": Backbone(_CENTRE, functools.partial(_convnextv2, name)) for name in CONVNEXTV2_SIZES},
+    "alexnet": Backbone(_CENTRE, _alexnet),
+    **{name: _keras_hub_backbone(name, *pins) for name, pins in _KERAS_HUB_PINS.items()},
+}
+
+
 def find(name: str) -> Backbone:
+    if plugins.is_plugin(name):
+        return Backbone(_CENTRE, functools.partial(plugins.build, name))
     if name not in BACKBONES:
-        raise EmotionError(f"expected one of the backbones {', '.join(BACKBONES)}; got {name!r}")
+        raise EmotionError(f"expected module:function or one of the backbones {', '.join(BACKBONES)}; got {name!r}")
     return BACKBONES[name]
+
+
+def pinned_trunk(name: str = DEFAULT, size: int = 224) -> Network:
+    """A backbone with the weights that it is pinned to."""
+    backbone = find(name)
+    identity = f"{name}/1/{backbone.files[0].sha256}"
+    return Network(identity, functools.partial(backbone.build, Request(size)), backbone.has_fast_path)

@@ -8,7 +8,7 @@ import numpy as np
 from keras import layers, ops
 
 from emotion_tf.backbones import layers as own_layers
-from emotion_tf.backbones import weights
+from emotion_tf.backbones import taps, weights
 
 Tensors = Mapping[str, np.ndarray]
 
@@ -26,6 +26,7 @@ class Shape:
     text_length: int = 64
     # These blocks still hold what the last ones discard on the way to a caption.
     late_blocks: tuple[int, ...] = (7, 9)
+    explained_block: int = -1
 
 
 BASE = Shape()
@@ -43,6 +44,7 @@ def vision_tower(shape: Shape = BASE) -> keras.Model:
         "early": _mean_token(blocks[0], "early"),
         "late": ops.concatenate(late, axis=1),
         "pooled": _attention_pool(_norm("final_norm")(blocks[-1]), shape),
+        taps.map_name("pooled"): blocks[shape.explained_block],
     }
     return keras.Model({"pixels": pixels}, outputs, name="siglip2_vision")
 

@@ -16,7 +16,7 @@ from emotion_tf.errors import EmotionError
 from emotion_tf.progress import log
 
 FLAGFILES = Path(__file__).parents[1] / "flags"
-_PATH_FLAGS = ("data", "model", "output", "records", "run", "source")
+_PATH_FLAGS = ("data", "model", "draw", "output", "probe", "records", "run", "source")
 SOME_FAILED, REFUSED, INTERRUPTED, PIPE_CLOSED = 1, 2, 130, 141
 
 
@@ -54,7 +54,7 @@ def _help(values: flags.FlagValues, usage: str) -> str:
     lines = [usage, "flags:", "  --flagfile: Read flags from a file, or from an installed one by name."]
     for name in values:
         flag = values[name]
-        default = "" if flag.default in (None, [], False) else f" (default: {flag.default})"
+        default = f" (default: {flag.default_as_str[1:-1]})" if flag.default else ""
         spelling = f"--no{name}" if flag.boolean and flag.default else f"--{name}"
         text = f"{spelling}: {flag.help}{'' if flag.boolean else default}"
         lines.append(flags.text_wrap(" ".join(text.split()), 100, indent="      ", firstline_indent="  "))

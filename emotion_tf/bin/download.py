@@ -10,10 +10,11 @@ from emotion_tf.bin import command
 from emotion_tf.data import offline
 
 FLAGS = flags.FlagValues()
+flags.DEFINE_list("backbone", [], "Further backbones whose weights to fetch, such as resnet50.", FLAGS)
 
 
 def main(_: list[str]) -> None:
-    offline.fill_cache()
+    offline.fill_cache(FLAGS.backbone)
     print(f"The cache is ready: {hub.home()}")
 
 

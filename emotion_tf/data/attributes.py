@@ -3,7 +3,7 @@
 import numpy as np
 
 from emotion_tf import labels
-from emotion_tf.backbones.registry import TextTower
+from emotion_tf.backbones.spec import TextTower
 from emotion_tf.engines import words
 from emotion_tf.store import Vectors
 

@@ -10,7 +10,7 @@ import os
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from emotion_tf import atomic, hub
 from emotion_tf.errors import EmotionError
@@ -52,7 +52,6 @@ class Records:
 
     def stream(self, split: str) -> "tf.data.Dataset":
         """A split's records in their stored order, with `image` still encoded and `labels` by target name."""
-        import tensorflow as tf
         import tensorflow_datasets as tfds
 
         from emotion_tf.tfrecords.builders import label_key
@@ -64,10 +63,17 @@ class Records:
             read_config=tfds.ReadConfig(try_autocache=False, interleave_cycle_length=1, override_buffer_size=1 << 20),
         )
 
-        def by_name(record: dict[str, tf.Tensor]) -> dict[str, tf.Tensor]:
+        def by_name(record: dict[str, Any]) -> dict[str, Any]:
             return record | {"labels": {t.name: record["labels"][label_key(t.name)] for t in self.targets}}
 
         return records.map(by_name)
+
+    def shards(self, split: str) -> list[tuple[str, int]]:
+        """Each shard's path and length, in the order that `stream` reads them."""
+        import tensorflow_datasets as tfds
+
+        info = tfds.builder_from_directory(self.path / self.dataset).info.splits[split]
+        return list(zip(map(os.fspath, info.filepaths), info.shard_lengths, strict=True))
 
     @contextlib.contextmanager
     def reading(self) -> Iterator[None]:

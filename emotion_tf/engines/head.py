@@ -1,7 +1,5 @@
 """Runs a saved model's head on pooled features, without TensorFlow."""
 
-import safetensors.numpy
-
 from emotion_tf import manifest
 from emotion_tf.engines.runtime import Session
 from emotion_tf.store import Vectors
@@ -9,11 +7,14 @@ from emotion_tf.store import Vectors
 
 class Head:
     def __init__(self, model: manifest.ModelFolder) -> None:
-        weights = safetensors.numpy.load(model.read(manifest.HEAD_WEIGHTS))
+        weights = model.tensors(manifest.HEAD_WEIGHTS)
         self._session = Session(model.read(manifest.HEAD_GRAPH), weights=weights)
         self._targets = model.manifest.targets
 
     def __call__(self, features: Vectors) -> Vectors:
         """One picture's probabilities or number for each target."""
         outputs = self._session(features)
-        return {target.name: target.activate(outputs[f"output{index}"]) for index, target in enumerate(self._targets)}
+        return {
+            target.name: target.activate(outputs[manifest.output_name(index)])
+            for index, target in enumerate(self._targets)
+        }

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from emotion_tf import atomic, hub, parallel
-from emotion_tf.backbones.registry import Network
+from emotion_tf.backbones.spec import Network
 from emotion_tf.engines.engine import Context, Item
 from emotion_tf.engines.runtime import Session
 from emotion_tf.progress import log
@@ -60,9 +60,10 @@ def _graph_file(network: Network, identity: str) -> Path:
             return path
     model = network.build()
     log.info("Building the int8 graph of %s, which later runs reuse.", model.name)
+    from emotion_tf.backbones import taps
     from emotion_tf.engines import lowering
 
-    graph = lowering.lower(model, int8=True)
+    graph = lowering.lower(taps.vectors_only(model), int8=True)
     path = hub.writable("graphs") / _graph_name(stem, graph)
     with atomic.staged(path) as scratch:
         scratch.write_bytes(graph)

@@ -7,7 +7,8 @@ import numpy as np
 import tensorflow as tf
 
 from emotion_tf import parallel
-from emotion_tf.backbones.registry import Network
+from emotion_tf.backbones import taps
+from emotion_tf.backbones.spec import Network
 from emotion_tf.engines.engine import Context, Item
 from emotion_tf.store import Vectors
 
@@ -16,7 +17,7 @@ class KerasEngine:
     def __init__(self, network: Network) -> None:
         self.identity = f"keras/{network.identity}"
         self._batch_size = 64 if tf.config.list_physical_devices("GPU") else 8
-        model = network.build()
+        model = taps.vectors_only(network.build())
         signature = {name: tf.TensorSpec(tensor.shape) for name, tensor in model.input.items()}
         self._forward = tf.function(lambda inputs: model(inputs, training=False), input_signature=[signature])
 

@@ -3,7 +3,8 @@
 import os
 import shutil
 
-from emotion_tf.backbones.registry import Network
+from emotion_tf import framework
+from emotion_tf.backbones.spec import Network
 from emotion_tf.engines.engine import Engine
 from emotion_tf.errors import EmotionError
 
@@ -20,6 +21,7 @@ def engine_for(network: Network, choice: str = "auto") -> Engine:
         from emotion_tf.engines.int8 import Int8Engine
 
         return Int8Engine(network)
+    framework.load_for_backbones()
     from emotion_tf.engines.keras_engine import KerasEngine
 
     return KerasEngine(network)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from emotion_tf import progress
-from emotion_tf.backbones.registry import TextTower
+from emotion_tf.backbones.spec import TextTower
 from emotion_tf.engines.int8 import Int8Engine
 from emotion_tf.store import Vectors, VectorStore
 

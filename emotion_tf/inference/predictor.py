@@ -11,7 +11,6 @@ import numpy as np
 from PIL import Image
 
 from emotion_tf import files, framework, images
-from emotion_tf.backbones import registry
 from emotion_tf.engines import selection, words
 from emotion_tf.engines.head import Head
 from emotion_tf.errors import EmotionError, PictureError
@@ -19,6 +18,7 @@ from emotion_tf.images import Source
 from emotion_tf.inference import reading
 from emotion_tf.labels import Kind, Target, distinct_classes, tidy
 from emotion_tf.manifest import ModelFolder
+from emotion_tf.models import saved
 from emotion_tf.results import Prediction
 from emotion_tf.store import Vectors
 
@@ -30,10 +30,9 @@ class Predictor:
 
     def __init__(self, model: ModelFolder, engine: str = "auto") -> None:
         framework.configure()
-        self.manifest = model.manifest
+        self.model, self.manifest = model, model.manifest
         self._head = Head(model)
-        self._backbone = registry.find(model.manifest.backbone)
-        self._engine = selection.engine_for(self._backbone.trunk, engine)
+        self._engine = selection.engine_for(saved.trunk(model), engine)
 
     @overload
     def predict(self, pictures: Source, labels: Sequence[str] | None = None) -> Prediction: ...  # type: ignore[overload-overlap]
@@ -59,7 +58,7 @@ class Predictor:
 
     def stream(self, pictures: Source | Iterable[Source], labels: Sequence[str] | None = None) -> Iterator[Prediction]:
         """Like `predict`, but yields predictions in order as they come, in flat memory."""
-        free = None if labels is None else self._free_target(labels)
+        free = None if labels is None else self.free_target(labels)
 
         def finish(prediction: Prediction, features: Vectors | None) -> Prediction:
             if features is None:
@@ -71,7 +70,9 @@ class Predictor:
                 fields |= {"emotions": None, **reading.main_class(target, scores)}
             return dataclasses.replace(prediction, **fields)
 
-        sources = expand([pictures] if _is_one(pictures) else pictures, collections.Counter())  # type: ignore[list-item, arg-type]
+        sources = expand(
+            [pictures] if _is_one(pictures) or not isinstance(pictures, Iterable) else pictures, collections.Counter()
+        )  # type: ignore[list-item, arg-type]
         return (finish(*outcome) for outcome in self._engine.map(self._prepare, sources))
 
     def _prepare(self, source: Source) -> tuple[Prediction, Vectors | None]:
@@ -82,11 +83,12 @@ class Predictor:
             return Prediction(path, error=str(error)), None
         return Prediction(path, picture.width, picture.height), {"pixels": self.manifest.framing.pixels(picture.image)}
 
-    def _free_target(self, labels: Sequence[str]) -> tuple[Target, np.ndarray]:
+    def free_target(self, labels: Sequence[str]) -> tuple[Target, np.ndarray]:
+        """Words as a target, and the directions that turn a unit embedding into their logits."""
         names = () if isinstance(labels, str) else tuple(filter(None, map(tidy, labels)))
         if len(names) < 2 or len(distinct_classes(names)) < len(names):
             raise EmotionError(f"expected a list of two or more different labels; got {labels!r}")
-        if not (tower := self._backbone.text):
+        if not (tower := saved.text_tower(self.model)):
             raise EmotionError("scoring words needs a model on a frozen backbone with a text tower, such as `picture`")
         return Target("labels", Kind.CLASS, names), tower.logit_scale * words.embed_names(tower, names)
 

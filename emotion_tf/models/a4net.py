@@ -3,58 +3,66 @@
 The network is a trunk, which pools features out of a backbone, and the head below.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import keras
 import numpy as np
 from keras import layers, ops
 
 from emotion_tf.backbones import layers as own_layers
-from emotion_tf.labels import Target
+from emotion_tf.labels import EARLY_ATTRIBUTES
+from emotion_tf.manifest import Manifest, output_name
 
-EARLY_BRANCHES = ("brightness", "colorfulness")
 _HIDDEN_WIDTH = 256
 _INPUT_DROPOUT, _HIDDEN_DROPOUT = 0.3, 0.5
-
-
-def output_name(index: int) -> str:
-    """Outputs go by position, since a target's name may be anything that a user types."""
-    return f"output{index}"
 
 
 def feature_widths(trunk: keras.Model) -> dict[str, int]:
     return {name: tensor.shape[-1] for name, tensor in trunk.output.items()}
 
 
-def head(widths: Mapping[str, int], targets: Sequence[Target], branches: Sequence[str]) -> keras.Model:
+def head(widths: Mapping[str, int], manifest: Manifest) -> keras.Model:
     """From a trunk's features to each target's logits or number.
 
-    Each of `branches` is a target with a feature vector of its own. All other targets read the
-    fusion of those vectors with `pooled` (the paper's equation 9).
+    Each branch is a target with a feature vector of its own. All other targets read the fusion of
+    those vectors with `pooled` (the paper's equation 9).
     """
-    inputs = {name: keras.Input((widths[name],), name=name) for name in _needed_features(branches)}
-    features = {name: _standardised(tensor, name) for name, tensor in inputs.items()}
+    sources = {name: _source(name, manifest, widths) for name in manifest.branches}
+    inputs = {name: keras.Input((widths[name],), name=name) for name in sorted({"pooled", *sources.values()})}
+    features = inputs if manifest.fine_tuned else {name: _standardised(x, name) for name, x in inputs.items()}
     fused = pooled = features["pooled"]
     read_from = {}
-    for name in branches:
-        if name in EARLY_BRANCHES:
-            vector = read_from[name] = layers.Dense(widths["pooled"], name=f"{name}_vector")(features["early"])
+    for name, source in sources.items():
+        x = features[source]
+        if manifest.fine_tuned and source != name:  # A stage of the branch's own ends in its NORM.
+            x = layers.LayerNormalization(epsilon=1e-6, name=f"{name}_norm")(x)
+        if source == "late":
+            vector = _stage_substitute(ops.concatenate([pooled, x], axis=1), widths["pooled"], name)
+            read_from[name] = pooled + vector  # Residual, like the stage that it stands in for.
         else:
-            vector = _late_branch(ops.concatenate([pooled, features["late"]], axis=1), widths["pooled"], name)
-            # Like the stage that it stands in for, the branch is residual.
-            read_from[name] = pooled + vector
+            vector = read_from[name] = layers.Dense(widths["pooled"], name=f"{name}_vector")(x)
         fused = fused + own_layers.Gain(name=f"{name}_fusion")(vector)
-    outputs = {
-        output_name(index): layers.Dense(target.output_width, name=f"{output_name(index)}_layer")(
-            read_from.get(target.name, fused)
-        )
-        for index, target in enumerate(targets)
-    }
+    outputs = {}
+    for index, target in enumerate(manifest.targets):
+        layer = layers.Dense(target.output_width, kernel_initializer="zeros", name=f"{output_name(index)}_layer")
+        outputs[output_name(index)] = layer(read_from.get(target.name, fused))
     return keras.Model(inputs, outputs, name="a4net_head")
+
+
+def whole(trunk: keras.Model, head: keras.Model) -> keras.Model:
+    """From `pixels` to the head's outputs."""
+    pixels = {"pixels": keras.Input(trunk.input["pixels"].shape[1:], name="pixels")}
+    features = trunk(pixels)
+    outputs = head({name: ops.cast(features[name], "float32") for name in head.input})
+    return keras.Model(pixels, outputs, name="a4net")
 
 
 def output_layer(model: keras.Model, index: int) -> layers.Dense:
     return model.get_layer(f"{output_name(index)}_layer")
+
+
+def fusion_weight(model: keras.Model, branch: str) -> keras.Variable:
+    return model.get_layer(f"{branch}_fusion").gain
 
 
 def rescale_output(model: keras.Model, index: int, scale: float, shift: float | np.ndarray) -> None:
@@ -63,8 +71,11 @@ def rescale_output(model: keras.Model, index: int, scale: float, shift: float | 
     output_layer(model, index).set_weights([kernel * scale, bias * scale + shift])
 
 
-def _needed_features(branches: Sequence[str]) -> list[str]:
-    return sorted({"pooled", *("early" if name in EARLY_BRANCHES else "late" for name in branches)})
+def _source(branch: str, manifest: Manifest, widths: Mapping[str, int]) -> str:
+    """Which of the trunk's vectors a branch reads."""
+    if branch in EARLY_ATTRIBUTES:
+        return "early"
+    return branch if branch in manifest.stages and branch in widths else "late"
 
 
 def _standardised(features: keras.KerasTensor, name: str) -> keras.KerasTensor:
@@ -74,7 +85,7 @@ def _standardised(features: keras.KerasTensor, name: str) -> keras.KerasTensor:
     return own_layers.Gain(name=f"{name}_scale", trainable=False)(x)
 
 
-def _late_branch(x: keras.KerasTensor, width: int, name: str) -> keras.KerasTensor:
+def _stage_substitute(x: keras.KerasTensor, width: int, name: str) -> keras.KerasTensor:
     x = layers.Dropout(_INPUT_DROPOUT, name=f"{name}_input_dropout")(x)
     x = ops.gelu(layers.Dense(_HIDDEN_WIDTH, name=f"{name}_hidden")(x))
     x = layers.Dropout(_HIDDEN_DROPOUT, name=f"{name}_hidden_dropout")(x)

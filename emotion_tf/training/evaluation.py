@@ -4,17 +4,15 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-import safetensors.numpy
 
 from emotion_tf import labels, manifest
-from emotion_tf.backbones import registry
 from emotion_tf.data import features, rows
 from emotion_tf.data.records import Records
 from emotion_tf.data.rows import Rows
-from emotion_tf.engines import selection
 from emotion_tf.engines.head import Head
 from emotion_tf.errors import EmotionError
 from emotion_tf.labels import Kind, Target
+from emotion_tf.models import saved
 from emotion_tf.progress import log
 from emotion_tf.tfrecords import splits
 from emotion_tf.training import metrics
@@ -27,13 +25,12 @@ def evaluate(
 ) -> dict[str, Any]:
     """The report that docs/training.md describes."""
     pairs = _shared_targets(model.manifest, records)
-    seen = safetensors.numpy.load(model.read(manifest.SEEN_PICTURES))
+    seen = model.tensors(manifest.SEEN_PICTURES)
     chosen, parts = _choose(records, split, seen)
     truth = {ours.name: rows.translate(rows.labels_of(parts, theirs), theirs, ours) for theirs, ours in pairs}
 
     pictures, head = rows.pictures_of(parts), Head(model)
-    trunk = selection.engine_for(registry.find(model.manifest.backbone).trunk, engine)
-    found = features.extract(rows.encoded_pictures(parts), len(pictures), trunk, model.manifest.framing)
+    found = features.of_rows(parts, saved.trunk(model), model.manifest.framing, engine)
     outputs = [head({name: column[row] for name, column in found.items()}) for row in range(len(pictures))]
     return {
         "model": str(model.path),

@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+from collections.abc import Callable
 
 import keras
 import tensorflow as tf
@@ -30,6 +31,7 @@ def fit(
     optimizer: keras.optimizers.Optimizer,
     batches: tf.data.Dataset,
     schedule: Schedule,
+    after_epoch: Callable[[int, dict[str, float]], None] = lambda *_: None,
 ) -> list[dict[str, float]]:
     """Trains on endless (inputs, labels) batches. Returns each epoch's mean loss for each output."""
     strategy = tf.distribute.get_strategy()
@@ -61,4 +63,5 @@ def fit(
             history.append({name: float(loss / max(count, 1)) for name, (loss, count) in sums.items()})
             if not all(map(math.isfinite, history[-1].values())):
                 raise EmotionError(f"the loss stopped being finite in epoch {epoch}: lower --learning_rate")
+            after_epoch(epoch, history[-1])
     return history

@@ -6,7 +6,7 @@ import keras
 import tensorflow as tf
 
 from emotion_tf.labels import Kind, Target
-from emotion_tf.models import a4net
+from emotion_tf.manifest import output_name
 
 Tensors = Mapping[str, tf.Tensor]
 
@@ -25,7 +25,7 @@ def label_losses(target: Target, labels: tf.Tensor, outputs: tf.Tensor) -> tuple
 
 
 class Objective:
-    """A4Net's equation 11. Labels and outputs are keyed by `a4net.output_name`.
+    """A4Net's equation 11. Labels and outputs are keyed by `output_name`.
 
     A target without a fixed weight learns a log-variance s, and costs exp(-s) * loss + s (Kendall,
     Gal and Cipolla, 2018). Weights learned directly, as the paper prints them, would sink below zero.
@@ -52,11 +52,14 @@ class Objective:
     def weights(self) -> dict[str, tf.Tensor | float]:
         return {**self._fixed_weights, **{name: tf.exp(-s.value) for name, s in self._log_variances.items()}}
 
+    def report(self) -> dict[str, float]:
+        return {name: float(weight) for name, weight in self.weights().items()}
+
     def __call__(self, labels: Tensors, outputs: Tensors) -> tuple[tf.Tensor, dict[str, tf.Tensor]]:
         """The loss summed over the examples, and each target's summed loss and count of labels."""
         total, tallies, weights = tf.zeros(()), {}, self.weights()
         for index, target in enumerate(self._targets):
-            name = a4net.output_name(index)
+            name = output_name(index)
             loss, count = map(tf.reduce_sum, label_losses(target, labels[name], outputs[name]))
             total += weights[target.name] * loss + count * self._log_variances.get(target.name, 0.0)
             tallies[name] = tf.stack([loss, count])

@@ -6,13 +6,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from emotion_tf import labels
-from emotion_tf.backbones.registry import Backbone
-from emotion_tf.data import attributes, rows
+from emotion_tf.backbones import registry
+from emotion_tf.data import rows
 from emotion_tf.data.records import Records
 from emotion_tf.data.rows import Rows
 from emotion_tf.errors import EmotionError
 from emotion_tf.labels import Kind, Target
-from emotion_tf.manifest import Manifest
+from emotion_tf.manifest import SEEN_PICTURES, Manifest, ModelFolder
+from emotion_tf.store import Vectors
 from emotion_tf.tfrecords import splits
 from emotion_tf.training.recipe import Recipe
 
@@ -21,42 +22,68 @@ _MAIN_NAMES = ("emotion", "emotions", "label", "labels", "class", "mood")
 
 @dataclasses.dataclass(frozen=True)
 class Plan:
-    """`self_labelled` names the attributes that no data set provides."""
+    """`self_labelled` names the attributes that no data set provides. `base` is the run that a probe builds on."""
 
     manifest: Manifest
     self_labelled: tuple[str, ...]
     training: list[Rows]
     calibration: list[Rows]
+    base: ModelFolder | None
+
+    @property
+    def rows(self) -> list[Rows]:
+        return self.training + self.calibration
+
+    @property
+    def training_count(self) -> int:
+        return sum(map(len, self.training))
+
+    def seen_pictures(self) -> Vectors:
+        """By use, the pictures that shaped the model, a probe's base included."""
+        seen = {"training": rows.pictures_of(self.training), "calibration": rows.pictures_of(self.calibration)}
+        earlier = self.base.tensors(SEEN_PICTURES) if self.base else seen
+        return {use: np.union1d(pictures, earlier[use]) for use, pictures in seen.items()}
 
 
-def make(sets: Sequence[Records], recipe: Recipe, backbone: Backbone) -> Plan:
+def make(sets: Sequence[Records], recipe: Recipe) -> Plan:
     given = {target.name: target for target in rows.merge_targets(sets)}
     # A table that labels nothing but, say, `scene` wants a scene model, not a branch.
-    own = [t for t in given.values() if t.name not in labels.ATTRIBUTES or t.kind is not labels.ATTRIBUTES[t.name].kind]
-    own = own or list(given.values())
-    can_label = attributes.MEASURED + (attributes.MODEL_LABELLED if backbone.text else ())
-    branches = [
-        given.get(name, standard)
-        for name, standard in labels.ATTRIBUTES.items()
-        if name in recipe.branches and (given[name] not in own if name in given else name in can_label)
-    ]
+    own = [target for target in given.values() if not _is_attribute(target)] or list(given.values())
+    own.sort(key=lambda target: (target.kind is Kind.NUMBER, target.name not in _MAIN_NAMES))
     if recipe.neutral_zone and not {"valence", "arousal"} <= {t.name for t in own if t.kind is Kind.NUMBER}:
         raise EmotionError("--neutral_zone needs data that is labelled with valence and arousal")
-
     training, calibration = _divide(sets, recipe.val_fraction)
     for target in own:
         _check_learnable(target, rows.labels_of(training, target))
-    choices = sorted((t for t in own if t.kind is not Kind.NUMBER), key=lambda t: t.name not in _MAIN_NAMES)
-    manifest = Manifest(
-        backbone=recipe.backbone,
-        framing=backbone.framing,
+
+    base = ModelFolder.open(recipe.probe) if recipe.probe else None
+    network = base.manifest if base else _new_network(given, own, recipe)
+    branches = network.targets[len(network.own_targets) :]
+    if clash := [target.name for target in own if target.name in network.branches]:
+        raise EmotionError(f"{clash[0]!r} is one of that run's branches: rename the column")
+    manifest = dataclasses.replace(
+        network,
         targets=(*own, *branches),
-        main=choices[0].name if choices else None,
-        branches=tuple(target.name for target in branches),
+        main=None if own[0].kind is Kind.NUMBER else own[0].name,
         neutral=recipe.neutral_zone,
-        terms=recipe.terms,
+        terms=f"{network.terms} {recipe.terms}".strip(),
     )
-    return Plan(manifest, tuple(t.name for t in branches if t.name not in given), training, calibration)
+    self_labelled = () if base else tuple(target.name for target in branches if target.name not in given)
+    return Plan(manifest, self_labelled, training, calibration, base)
+
+
+def _is_attribute(target: Target) -> bool:
+    return target.name in labels.ATTRIBUTES and target.kind is labels.ATTRIBUTES[target.name].kind
+
+
+def _new_network(given: dict[str, Target], own: list[Target], recipe: Recipe) -> Manifest:
+    """The backbone and its branches, with no target of the user's yet."""
+    branches = [given.get(name, standard) for name, standard in labels.ATTRIBUTES.items() if name in recipe.branches]
+    branches = [target for target in branches if target not in own]
+    framing = registry.find(recipe.backbone).framing
+    framing = dataclasses.replace(framing, size=recipe.image_size or framing.size)
+    names = tuple(target.name for target in branches)
+    return Manifest(recipe.backbone, framing, tuple(branches), None, names, fine_tuned=recipe.trains_trunk)
 
 
 def _divide(sets: Sequence[Records], val_fraction: float) -> tuple[list[Rows], list[Rows]]:

@@ -29,8 +29,10 @@ def test_vision_tower_matches_in_float_and_closely_in_int8():
     expected = reference(model, registry.SIGLIP2_VISION, "vision_model")(**inputs).pooler_output.numpy()
 
     pixels = np.stack([BACKBONE.framing.pixels(image) for image in decoded])
-    np.testing.assert_allclose(BACKBONE.trunk.build()({"pixels": pixels})["pooled"], expected, atol=1e-4)
-    fast = [found["pooled"] for _, found in Int8Engine(BACKBONE.trunk).map(lambda p: (None, {"pixels": p}), pixels)]
+    np.testing.assert_allclose(registry.pinned_trunk().build()({"pixels": pixels})["pooled"], expected, atol=1e-4)
+    fast = [
+        found["pooled"] for _, found in Int8Engine(registry.pinned_trunk()).map(lambda p: (None, {"pixels": p}), pixels)
+    ]
     assert (words.unit(np.stack(fast)) * words.unit(expected)).sum(axis=1).min() > 0.99
 
 

@@ -47,7 +47,7 @@ def test_measured_attributes_equal_values_worked_by_hand(colours, brightness, co
 def test_the_labeller_finds_the_scene_and_sees_no_face_where_there_is_none():
     backbone = registry.find("siglip2")
     encoded = [pictures.encoded(images.decode(path).image) for path in (pictures.TEMPLE, pictures.FLOWER)]
-    pooled = features.extract(encoded, 2, Int8Engine(backbone.trunk), backbone.framing)["pooled"]
+    pooled = features.extract(encoded, 2, Int8Engine(registry.pinned_trunk()), backbone.framing)["pooled"]
     found = attributes.ZeroShotLabeller(backbone.text)(pooled)
     assert labels.SCENES[int(found["scene"][0, 0])] in ("pagoda", "temple", "palace", "pavilion")
     assert found["facial_expression"].ravel().tolist() == [6, 6]

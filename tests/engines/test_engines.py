@@ -3,7 +3,7 @@ import dataclasses
 import numpy as np
 import pytest
 
-from emotion_tf.backbones import registry, siglip2, weights
+from emotion_tf.backbones import siglip2, spec, weights
 from emotion_tf.engines import lowering, selection
 from emotion_tf.engines.int8 import Int8Engine
 from emotion_tf.engines.keras_engine import KerasEngine
@@ -23,7 +23,7 @@ def tower():
 @pytest.fixture
 def network(tower, tmp_path, monkeypatch):
     monkeypatch.setenv("EMOTION_TF_HOME", str(tmp_path))
-    return registry.Network("tiny", lambda: tower, has_fast_path=True)
+    return spec.Network("tiny", lambda: tower, has_fast_path=True)
 
 
 def run(engine, pixels):

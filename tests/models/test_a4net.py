@@ -3,7 +3,9 @@ import torch
 from torch.nn import functional
 
 from emotion_tf.backbones import weights
+from emotion_tf.images import Framing
 from emotion_tf.labels import ATTRIBUTES, EMOTIONS, Kind, Target
+from emotion_tf.manifest import Manifest
 from emotion_tf.models import a4net
 
 TARGETS = (Target("emotion", Kind.CLASS, EMOTIONS), *ATTRIBUTES.values())
@@ -12,7 +14,7 @@ WIDTHS = {"early": 5, "late": 7, "pooled": 6}
 
 def random_head():
     generator = np.random.default_rng(0)
-    head = a4net.head(WIDTHS, TARGETS, tuple(ATTRIBUTES))
+    head = a4net.head(WIDTHS, Manifest("", Framing(1), TARGETS, "emotion", tuple(ATTRIBUTES)))
     head.set_weights([generator.normal(0, 0.3, value.shape) for value in head.get_weights()])
     return head, {name: generator.normal(size=(3, width)).astype("f4") for name, width in WIDTHS.items()}
 
@@ -50,6 +52,6 @@ def test_rescaling_an_output_is_exact():
 
 
 def test_without_branches_the_head_is_linear_in_pooled_alone():
-    head = a4net.head(WIDTHS, TARGETS[:1], ())
+    head = a4net.head(WIDTHS, Manifest("", Framing(1), TARGETS[:1], "emotion", ()))
     assert list(head.input) == ["pooled"]
     assert [tuple(variable.shape) for variable in head.trainable_variables] == [(6, 8), (8,)]

@@ -1,0 +1,36 @@
+"""A4Net's Table III on the frozen trunk: `python -m benchmarks.ablation FI_FOLDER`."""
+
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from scipy import stats
+
+from emotion_tf import framework
+from emotion_tf.data import records
+from emotion_tf.tfrecords.layouts import SourceOptions
+
+BRANCHES = {"B": "brightness", "C": "colorfulness", "S": "scene", "F": "facial_expression"}
+ROWS = ("", "B", "C", "S", "F", "SF", "BSF", "CSF", "BCSF")
+SEEDS = 3
+
+
+def main(fi: Path, scratch: Path) -> None:
+    from emotion_tf.training import evaluation, trainer
+    from emotion_tf.training.recipe import Recipe
+
+    data = records.open_or_prepare(fi, SourceOptions())
+    for row in ROWS:
+        branches, scores = tuple(BRANCHES[letter] for letter in row), []
+        for seed in range(SEEDS):
+            model = trainer.train([data], scratch, Recipe(branches=branches, seed=seed))
+            scores.append(100 * evaluation.evaluate(model, data, "val")["targets"]["emotion"]["top1"])
+        margin = stats.t.ppf(0.975, SEEDS - 1) * stats.sem(scores)
+        print(f"{'+'.join(row) or 'none':8} {np.mean(scores):.1f} ± {margin:.1f}  {np.round(scores, 1)}", flush=True)
+
+
+if __name__ == "__main__":
+    framework.configure()
+    with tempfile.TemporaryDirectory() as folder:
+        main(Path(sys.argv[1]), Path(folder))

@@ -1,0 +1,80 @@
+"""The shipped recipe's accuracy on pictures that it was not trained on.
+
+python -m benchmarks.accuracy oasis FI_FOLDER OASIS_TABLE    cross-validation across OASIS's themes
+python -m benchmarks.accuracy few FI_FOLDER                  default flags on 32 pictures a class
+"""
+
+import csv
+import random
+import re
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+from emotion_tf import framework
+from emotion_tf.backbones import registry
+from emotion_tf.data import features, records
+from emotion_tf.engines.head import Head
+from emotion_tf.engines.int8 import Int8Engine
+from emotion_tf.inference import reading
+from emotion_tf.manifest import ModelFolder
+from emotion_tf.tfrecords.layouts import SourceOptions
+
+FOLDS = 5
+DRAWS = 3
+
+
+def train(*flags: str) -> None:
+    subprocess.run([sys.executable, "-m", "emotion_tf.bin.train", *flags], check=True, capture_output=True)
+
+
+def oasis(scratch: Path, fi: Path, table: Path) -> None:
+    with table.open() as file:
+        rows = [(table.parent / row["path"], row["valence"], row["arousal"]) for row in csv.DictReader(file)]
+    themes = [re.sub(r" \d+$", "", path.stem) for path, *_ in rows]
+    folds = np.unique(themes, return_inverse=True)[1] % FOLDS
+    backbone = registry.find(registry.DEFAULT)
+    pictures = (path.read_bytes() for path, *_ in rows)
+    found = features.extract(pictures, len(rows), Int8Engine(registry.pinned_trunk()), backbone.framing)
+
+    predicted = np.zeros((len(rows), 3))
+    for fold in range(FOLDS):
+        with (part := scratch / f"{fold}.csv").open("w") as file:
+            csv.writer(file).writerows(
+                [("path", "valence", "arousal"), *(rows[i] for i in np.flatnonzero(folds != fold))]
+            )
+        train("--flagfile=picture", f"--data={fi}", f"--data={part}", f"--run={scratch / str(fold)}")
+        head = Head(model := ModelFolder.open(scratch / str(fold)))
+        for row in np.flatnonzero(folds == fold):
+            fields = reading.fields(model.manifest, head({name: column[row] for name, column in found.items()}))
+            predicted[row] = fields["valence"], fields["arousal"], fields["neutral"]
+
+    valence, arousal = np.array([row[1:] for row in rows], float).T
+    dull, strong = (abs(valence - 4) <= 0.75) & (arousal < 3), abs(valence - 4) > 1.5
+    print(f"valence r {np.corrcoef(valence, predicted[:, 0])[0, 1]:.3f}")
+    print(f"arousal r {np.corrcoef(arousal, predicted[:, 1])[0, 1]:.3f}")
+    print(f"neutral on {predicted[dull, 2].mean():.3f} of {dull.sum()} dull pictures")
+    print(f"neutral on {predicted[strong, 2].mean():.3f} of {strong.sum()} strong pictures")
+
+
+def few(scratch: Path, fi: Path) -> None:
+    from emotion_tf.training import evaluation, metrics
+
+    held_out = records.open_or_prepare(fi, SourceOptions())
+    for draw in range(DRAWS):
+        for folder in sorted((fi / "train").iterdir()):
+            (copy := scratch / f"data{draw}" / folder.name).mkdir(parents=True)
+            for path in random.Random(draw).sample(sorted(folder.iterdir()), 32):
+                (copy / path.name).symlink_to(path)
+        train(f"--data={scratch}/data{draw}", f"--run={scratch}/run{draw}")
+        report = evaluation.evaluate(ModelFolder.open(scratch / f"run{draw}"), held_out, "val")
+        print(metrics.headline(report["targets"]["emotion"]), flush=True)
+
+
+if __name__ == "__main__":
+    framework.configure()
+    with tempfile.TemporaryDirectory() as folder:
+        {"oasis": oasis, "few": few}[sys.argv[1]](Path(folder), *(Path(path).absolute() for path in sys.argv[2:]))

@@ -1,0 +1,60 @@
+"""What the rest of the package knows of a backbone. Nothing here needs Keras."""
+
+import dataclasses
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Protocol
+
+from emotion_tf import hub
+from emotion_tf.images import Framing
+
+if TYPE_CHECKING:
+    import keras
+
+
+@dataclasses.dataclass(frozen=True)
+class Network:
+    """A Keras model to be built on demand. Equal identities promise equal outputs, for the caches."""
+
+    identity: str
+    build: Callable[[], "keras.Model"]
+    has_fast_path: bool = False
+
+
+@dataclasses.dataclass(frozen=True)
+class TextTower:
+    """Embeds words in the space of a backbone's `pooled` output."""
+
+    network: Network
+    tensors: hub.HubTensors
+    tokenizer: hub.HubFile
+    length: int
+    logit_scale: float
+
+
+@dataclasses.dataclass(frozen=True)
+class Request:
+    """Which trunk to build. `weights` is a hub name or a path; None takes the backbone's own, if `pretrained`.
+
+    `stages` name the branches that get their own copy of the last stage, where the backbone offers that.
+    """
+
+    size: int
+    pretrained: bool = True
+    weights: str | None = None
+    stages: tuple[str, ...] = ()
+
+
+class Builder(Protocol):
+    def __call__(self, request: Request, /) -> "keras.Model":
+        """A trunk, as taps.py describes it."""
+
+
+@dataclasses.dataclass(frozen=True)
+class Backbone:
+    """`files` are the pinned downloads of its own weights. A backbone without any is saved with each run."""
+
+    framing: Framing
+    build: Builder
+    files: tuple[hub.HubFile, ...] = ()
+    has_fast_path: bool = False
+    text: TextTower | None = None
