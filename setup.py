@@ -7,6 +7,7 @@ ROOT = Path(__file__).parent
 # These live at the top level and install inside the package. Links in emotion_tf/ mirror that in a checkout.
 NESTED = {"emotion_tf.tfrecords": "tfrecords", "emotion_tf.flags": "flags"}
 FOLDERS = {".".join(path.parent.relative_to(ROOT).parts) for path in ROOT.glob("emotion_tf/*/__init__.py")}
+KERAS_CV = "keras-cv>=0.9,<0.10"
 
 setup(
     name="emotion-tf",
@@ -28,6 +29,7 @@ setup(
         "absl-py>=2.5,<3",
         "importlib-resources>=6.5,<8",  # TensorFlow Datasets imports it without declaring it.
         "keras>=3.15.1,<3.16",  # KerasHub 0.32 fails to import under 3.16.
+        "keras-hub>=0.32,<0.33",
         "matplotlib>=3.11,<4",
         "numpy>=2.4,<3",
         "onnx>=1.24,<2",
@@ -45,10 +47,11 @@ setup(
     ],
     extras_require={
         "gpu": ["tensorflow[and-cuda]>=2.22,<2.23"],
+        "cv": [KERAS_CV],
         "dev": [
+            KERAS_CV,
             "hypothesis>=6.179,<7",
             "mypy>=2.5,<2.6",
-            "psutil>=7,<8",
             "pytest>=9.2,<10",
             "ruff>=0.17.8,<0.18",
             "torch>=2.13,<2.14",

@@ -3,9 +3,9 @@
 import dataclasses
 import functools
 import os
-import sys
 import statistics
 import subprocess
+import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
 from importlib import resources

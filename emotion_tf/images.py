@@ -5,15 +5,14 @@ import dataclasses
 import functools
 import io
 import os
-import threading
-from collections.abc import Iterator
 from pathlib import Path
-from typing import BinaryIO, TypeAlias
+from typing import Any, BinaryIO, TypeAlias
 
 import numpy as np
 import pillow_heif
 from PIL import ExifTags, Image, ImageCms, UnidentifiedImageError
 
+from emotion_tf import memory
 from emotion_tf.errors import PictureError
 
 Source: TypeAlias = str | os.PathLike[str] | bytes | Image.Image | np.ndarray
@@ -24,6 +23,7 @@ MAX_PIXELS = 250_000_000
 # Larger pictures shrink by a whole factor towards this short side, twice what the networks take.
 WORKING_SIDE = 448
 
+_STRIP_PIXELS = 1 << 20
 _FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "BMP", "GIF")
 _UPRIGHT = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -65,28 +65,7 @@ class Framing:
         return left, top, width - left, height - top
 
 
-class _PixelBudget:
-    """Makes large pictures take turns, so that peak memory does not grow with the cores."""
-
-    def __init__(self, pixels: int) -> None:
-        self._capacity = self._free = pixels
-        self._changed = threading.Condition()
-
-    @contextlib.contextmanager
-    def reserve(self, pixels: int) -> Iterator[None]:
-        pixels = min(pixels, self._capacity)
-        with self._changed:
-            self._changed.wait_for(lambda: self._free >= pixels)
-            self._free -= pixels
-        try:
-            yield
-        finally:
-            with self._changed:
-                self._free += pixels
-                self._changed.notify_all()
-
-
-_budget = _PixelBudget(30_000_000)
+_budget = memory.PixelBudget(30_000_000)
 
 
 def decode(source: Source) -> Picture:
@@ -148,6 +127,8 @@ def _explain(error: Exception, kind: str) -> PictureError:
 @functools.cache
 def _configure_pillow() -> None:
     pillow_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
+    # The C library hands blocks this large straight back to the system; smaller ones pile up in each thread.
+    Image.core.set_block_size(64 << 20)
     if Image.MAX_IMAGE_PIXELS is not None:  # Pillow's own limit refuses 200-megapixel phones.
         Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
 
@@ -160,7 +141,21 @@ def _open(file: BinaryIO) -> Image.Image:
     _configure_pillow()
     if not file.read(1):
         raise PictureError("the file is empty", "empty")
-    return Image.open(file, formats=_FORMATS)
+    image = Image.open(file, formats=_FORMATS)
+    if image.format in ("WEBP", "AVIF"):
+        _release_decoder_early(image)
+    return image
+
+
+def _release_decoder_early(image: Any) -> None:
+    """These decoders keep up to two full frames for animation, which Pillow would hold beside its own two."""
+
+    def load_prepare() -> None:  # Pillow calls it once the frame is out of the decoder.
+        del image.load_prepare
+        image._decoder = None
+        image.load_prepare()
+
+    image.load_prepare = load_prepare
 
 
 def _from_array(array: np.ndarray) -> Image.Image:
@@ -171,35 +166,52 @@ def _from_array(array: np.ndarray) -> Image.Image:
 
 def _working_picture(image: Image.Image, full_size: tuple[int, int]) -> Picture:
     image.load()  # TIFF turns itself upright here, and drops the tag.
-    turn = _UPRIGHT.get(image.getexif().get(ExifTags.Base.Orientation, 1))
+    orientation = image.getexif().get(ExifTags.Base.Orientation, 1)
+    turn = _UPRIGHT.get(orientation)
     to_srgb = _srgb_transform(image.info.get("icc_profile") or b"", image.mode == "CMYK")
     plain_jpeg = image.format in ("JPEG", "MPO") and image.mode != "CMYK" and turn is None and not to_srgb
 
-    image = _opaque_8_bit(image)
+    image = _shrunk(image, from_right=orientation in (2, 3, 7, 8), from_bottom=orientation in (3, 4, 6, 7))
     if turn is not None:
-        size = image.size
         image = image.transpose(turn)
-        if image.size != size:
-            full_size = full_size[1], full_size[0]
-    image = image.reduce(max(min(image.size) // WORKING_SIDE, 1))
     if image.mode != "CMYK" or not to_srgb:
         image = image.convert("RGB")
     if to_srgb:
         image = to_srgb.apply(image)
     image.info = {}
-    return Picture(image, *full_size, plain_jpeg)
+    width, height = reversed(full_size) if orientation in (5, 6, 7, 8) else full_size
+    return Picture(image, width, height, plain_jpeg)
 
 
-def _opaque_8_bit(image: Image.Image) -> Image.Image:
+def _shrunk(image: Image.Image, from_right: bool, from_bottom: bool) -> Image.Image:
+    """Opaque, 8-bit and reduced, made strip by strip so that no second full-size copy exists.
+
+    Whole cells are counted from the corner that will be the top left, so every orientation gives the same pixels.
+    """
+    factor = max(min(image.size) // WORKING_SIDE, 1)
+    (width, spare_x), (height, spare_y) = (divmod(side, factor) for side in image.size)
+    left, top = spare_x * from_right, spare_y * from_bottom
+    white, rows = _white_level(image), max(_STRIP_PIXELS // (image.width * factor), 1)
+    shrunk = Image.new("CMYK" if image.mode == "CMYK" else "RGB", (width, height))
+    for row in range(0, height, rows):
+        box = (left, top + row * factor, left + width * factor, top + min(row + rows, height) * factor)
+        shrunk.paste(_opaque_8_bit(image.crop(box), white).reduce(factor), (0, row))
+    return shrunk
+
+
+def _white_level(image: Image.Image) -> int:
+    if image.mode not in ("I", "F"):
+        return 65535 if image.mode.startswith("I;16") else 255
+    brightest = np.max(image.getextrema())  # These modes do not say what their range is.
+    return 65535 if brightest > 255 else 255 if brightest > 2 else 1
+
+
+def _opaque_8_bit(image: Image.Image, white: int) -> Image.Image:
     if image.mode.startswith(("I", "F")):
         # Pillow's own conversion clips at 255, which turns 16-bit grey white.
-        wide = image.convert("F")
-        brightest = np.max(wide.getextrema())
-        white = 65535 if image.mode.startswith("I;16") or brightest > 255 else 255 if brightest > 2 else 1
-        return wide.point(lambda value: value * (255 / white) + 0.5).convert("L")
+        return image.convert("F").point(lambda value: value * (255 / white) + 0.5).convert("L")
     if image.has_transparency_data:
-        layer = image if image.mode == "RGBA" else image.convert("RGBA")
-        paper = Image.new("RGB", image.size, "white")
+        layer, paper = image.convert("RGBA"), Image.new("RGB", image.size, "white")
         paper.paste(layer, mask=layer)
         return paper
     return image if image.mode in ("RGB", "L", "CMYK") else image.convert("RGB")

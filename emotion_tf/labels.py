@@ -87,8 +87,8 @@ def tidy(name: str) -> str:
 
 
 def fold(name: str) -> str:
-    """The form in which names are compared, so that "Cozy" and "cozy " are one."""
-    return tidy(name).casefold()
+    """The form in which names are compared, so that "Cozy", "cozy " and "cozy." are one."""
+    return tidy(unicodedata.normalize("NFKC", name)).casefold().removesuffix(".")
 
 
 def distinct_classes(names: Iterable[str]) -> tuple[str, ...]:

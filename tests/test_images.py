@@ -56,6 +56,14 @@ def test_orientations_come_out_upright(kind, orientation):
     assert picture.plain_jpeg == (kind == "JPEG" and orientation == 1)
 
 
+@pytest.mark.parametrize("orientation", STORED)
+def test_a_reduced_picture_has_the_very_same_pixels_in_every_orientation(orientation):
+    upright, exif = pictures.noise(0, (1351, 901)), Image.Exif()
+    exif[0x0112] = orientation
+    stored = Image.fromarray(STORED[orientation](np.asarray(upright)))
+    assert gap(pictures.encoded(stored, exif=exif, compress_level=0), upright.crop((0, 0, 1350, 900)).reduce(2)) == 0
+
+
 def test_a_large_rotated_jpeg_reports_its_full_upright_size():
     exif = Image.Exif()
     exif[0x0112] = 6

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
+import tensorflow as tf
 import tensorflow_datasets as tfds
 
 from emotion_tf import progress
@@ -44,7 +45,7 @@ class PictureBuilder(tfds.core.ShardBasedBuilder, skip_registration=True):  # ty
         if not self.survey:
             return tfds.core.DatasetInfo(builder=self)
         labels = {
-            label_key(target.name): tfds.features.Tensor(shape=(len(target.missing),), dtype=np.float32)
+            label_key(target.name): tfds.features.Tensor(shape=(len(target.missing),), dtype=tf.float32)
             for target in self.survey.listing.targets
         }
         features = {name: tfds.features.Text() for name in ("path", "digest", "family")}

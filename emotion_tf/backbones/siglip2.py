@@ -26,7 +26,6 @@ class Shape:
     text_length: int = 64
     # These blocks still hold what the last ones discard on the way to a caption.
     late_blocks: tuple[int, ...] = (7, 9)
-    explained_block: int = -1
 
 
 BASE = Shape()
@@ -39,12 +38,13 @@ def vision_tower(shape: Shape = BASE) -> keras.Model:
     x = layers.Conv2D(shape.width, shape.patch_size, shape.patch_size, name="patches")(x)
     x = ops.reshape(x, (-1, (shape.image_size // shape.patch_size) ** 2, shape.width))
     blocks = _encoder(x, shape)
+    tokens = _norm("final_norm")(blocks[-1])
     late = [_mean_token(blocks[index], f"late{index}") for index in shape.late_blocks]
     outputs = {
         "early": _mean_token(blocks[0], "early"),
         "late": ops.concatenate(late, axis=1),
-        "pooled": _attention_pool(_norm("final_norm")(blocks[-1]), shape),
-        taps.map_name("pooled"): blocks[shape.explained_block],
+        "pooled": _attention_pool(tokens, shape),
+        taps.map_name("pooled"): tokens,
     }
     return keras.Model({"pixels": pixels}, outputs, name="siglip2_vision")
 

@@ -63,7 +63,7 @@ def _taps(network: keras.Model, size: int) -> dict[str, keras.KerasTensor]:
     return {
         "early": stages.get("P2", last_at(4)),
         "late": stages.get("P4", last_at(16)),
-        "final": maps[-1][0],
+        "final": maps[-1][0] if vector else output,
         **vector,
     }
 

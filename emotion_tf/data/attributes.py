@@ -14,7 +14,7 @@ _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 # Hasler and Süsstrunk (2003) call this value "extremely colourful".
 _EXTREMELY_COLORFUL = 109.0
 
-# Both limits are cosines, set by looking at contact sheets of validation pictures.
+# The limits are cosines, set by looking at contact sheets of validation pictures.
 _MIN_SCENE_SIMILARITY = 0.087
 _MIN_FACE_MARGIN = 0.01
 _PEOPLE = ("man", "woman", "child", "group of people")
@@ -26,6 +26,8 @@ _NOT_FACES = (
 )
 # In the order of labels.EXPRESSIONS. A neutral face has no expression, like no face.
 _LOOKS = ("an angry", "a disgusted", "a frightened", "a happy, smiling", "a sad", "a surprised", "a calm, neutral")
+# Without this, mild smiles read as neutral, and neutral faces as troubled.
+_LOOK_BONUS = np.array([0, 0, 0, 0.015, 0, 0, 0.005])
 _LOOK_PROMPTS = ("a photo of a person with {} face.", "{} facial expression.")
 
 
@@ -59,7 +61,8 @@ class ZeroShotLabeller:
         scenes = pictures @ self._scenes.T
         scene = np.where(scenes.max(axis=1) >= _MIN_SCENE_SIMILARITY, scenes.argmax(axis=1), len(labels.SCENES))
         margin = (pictures @ self._faces.T).max(axis=1) - (pictures @ self._not_faces.T).max(axis=1)
-        look = np.where(margin >= _MIN_FACE_MARGIN, (pictures @ self._looks.T).argmax(axis=1), len(labels.EXPRESSIONS))
+        look = (pictures @ self._looks.T + _LOOK_BONUS).argmax(axis=1)
+        look = np.where(margin + _LOOK_BONUS[look] >= _MIN_FACE_MARGIN, look, len(labels.EXPRESSIONS))
         return {"scene": scene[:, None].astype("f4"), "facial_expression": look[:, None].astype("f4")}
 
     def linear_form(self, name: str) -> tuple[np.ndarray, np.ndarray]:
@@ -69,4 +72,4 @@ class ZeroShotLabeller:
             return np.vstack([self._scenes, np.zeros_like(self._scenes[0])]), offsets
         directions = self._looks.copy()
         directions[-1] += (self._not_faces.mean(axis=0) - self._faces.mean(axis=0)) / 2
-        return directions, np.append(np.zeros(len(labels.EXPRESSIONS)), 3 * _MIN_FACE_MARGIN)
+        return directions, _LOOK_BONUS + np.append(np.zeros(len(labels.EXPRESSIONS)), 2 * _MIN_FACE_MARGIN)

@@ -38,7 +38,12 @@ def augment(encoded: tf.Tensor, seed: tf.Tensor, size: int, min_area: float) -> 
         level = tf.reduce_sum(tf.cast(tf.reduce_min(box[2:]) >= size * np.int32(_JPEG_REDUCTIONS[1:]), tf.int32))
         decoders = [
             lambda ratio=ratio: tf.io.decode_and_crop_jpeg(
-                encoded, box // ratio, channels=3, ratio=ratio, dct_method="INTEGER_ACCURATE"
+                encoded,
+                box // ratio,
+                channels=3,
+                ratio=ratio,
+                dct_method="INTEGER_ACCURATE",
+                try_recover_truncated=True,
             )
             for ratio in _JPEG_REDUCTIONS
         ]

@@ -118,6 +118,7 @@ def open_or_prepare(data: Path, options: layouts.SourceOptions) -> Records:
         layout = layouts.layout_of(data)
         surveyed = _survey(layout, data, options)
         slot = hub.writable("records") / hashlib.sha256(ascii((data.resolve(), options)).encode()).hexdigest()[:24]
+        slot.mkdir(mode=0o700, exist_ok=True)  # It will hold copies of the user's pictures.
         path = slot / f"{surveyed.fingerprint[:24]}.{FORMAT_VERSION}"
         records = Records.open(path) if (path / SUMMARY).exists() else _write(layout, surveyed, path)
         for outdated in set(slot.glob("[!.]*")) - {path}:

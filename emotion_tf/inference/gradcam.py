@@ -44,16 +44,15 @@ class GradCam:
             own_map = name in labels.LATE_ATTRIBUTES and taps.map_name(name) in features
             feature_map = features[taps.map_name(name if own_map else "pooled")]
             gradient = tape.gradient(score, feature_map, unconnected_gradients="zero")
-            heat[name] = _weigh(*(_as_grid(tf.cast(tensor[0], tf.float32)) for tensor in (feature_map, gradient)))
+            heat[name] = _weigh(tf.cast(feature_map[0], tf.float32), tf.cast(gradient[0], tf.float32))
         return heat
 
 
-def _as_grid(feature_map: tf.Tensor) -> tf.Tensor:
-    if feature_map.shape.rank == 3:
-        return feature_map
-    side = math.isqrt(feature_map.shape[0])  # A transformer's tokens, row by row.
-    return tf.reshape(feature_map, (side, side, -1))
-
-
 def _weigh(feature_map: tf.Tensor, gradient: tf.Tensor) -> tf.Tensor:
-    return tf.nn.relu(tf.reduce_sum(feature_map * tf.reduce_mean(gradient, axis=(0, 1)), axis=-1))
+    if feature_map.shape.rank == 3:
+        return tf.nn.relu(tf.reduce_sum(feature_map * tf.reduce_mean(gradient, axis=(0, 1)), axis=-1))
+    # A transformer's tokens all hold something of the whole picture, and a few hold little else. Taking
+    # off their mean, and averaging each with its neighbours, leaves what is particular to a place.
+    side = math.isqrt(feature_map.shape[0])
+    evidence = tf.linalg.matvec(feature_map - tf.reduce_mean(feature_map, axis=0), tf.reduce_mean(gradient, axis=0))
+    return tf.nn.relu(tf.nn.avg_pool2d(tf.reshape(evidence, (1, side, side, 1)), 3, 1, "SAME"))[0, ..., 0]

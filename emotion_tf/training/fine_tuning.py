@@ -11,6 +11,7 @@ from emotion_tf.backbones import registry, taps
 from emotion_tf.backbones.spec import Network, Request
 from emotion_tf.data import augmentation, features, rows
 from emotion_tf.engines.keras_engine import KerasEngine
+from emotion_tf.errors import EmotionError
 from emotion_tf.labels import ATTRIBUTES, Kind
 from emotion_tf.manifest import output_name
 from emotion_tf.models import a4net, saved
@@ -55,7 +56,13 @@ def train(plan: Plan, labels: Vectors, recipe: Recipe) -> fitting.Trained:
             line += f"; val {metrics.headline(metrics.score(first, labels[first.name][count:], scores))}"
         log.info("Epoch %d of %d: losses %s", epoch, schedule.epochs, line)
 
-    losses = loop.fit(a4net.whole(taps.vectors_only(trunk), head), objective, optimizer, batches, schedule, after_epoch)
+    network = a4net.whole(taps.vectors_only(trunk), head)
+    try:
+        losses = loop.fit(network, objective, optimizer, batches, schedule, after_epoch)
+    except tf.errors.ResourceExhaustedError as error:
+        raise EmotionError(
+            f"{schedule.batch_size} pictures at once do not fit in memory: raise --accumulate"
+        ) from error
     units.restore(head)
     return fitting.Trained(head, held_out, losses, objective.report(), saved.trunk_files(recipe.backbone, trunk))
 

@@ -17,8 +17,8 @@ from emotion_tf.training import loop
 from emotion_tf.training.losses import Objective
 from emotion_tf.training.recipe import Recipe
 
-# Half the squared error of a standardised number is its log-likelihood.
-_NUMBER_WEIGHT = 0.5
+# A standardised number's weight. At its log-likelihood's 0.5, the branches learn a few ratings by heart.
+_NUMBER_WEIGHT = 0.15
 
 
 @dataclasses.dataclass(frozen=True)

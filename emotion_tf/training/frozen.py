@@ -7,7 +7,7 @@ import numpy as np
 
 from emotion_tf.backbones import registry
 from emotion_tf.backbones.spec import Network, Request, TextTower
-from emotion_tf.data import attributes, features
+from emotion_tf.data import attributes
 from emotion_tf.engines import words
 from emotion_tf.labels import ATTRIBUTES, EARLY_ATTRIBUTES, Kind, Target
 from emotion_tf.manifest import Manifest, checksums_of
@@ -23,7 +23,7 @@ _EPOCHS, _MIN_STEPS, _BATCH_SIZE, _LEARNING_RATE = 15, 200, 256, 1e-3
 # What a cosine of 1 with a class's name is worth in logits. Several classes at once need less certainty.
 _NAME_LOGITS = {Kind.CLASS: 70.0, Kind.MULTILABEL: 30.0}
 # Precisions of Gaussian priors. They are divided among the pictures, so more labels move the weights further.
-_OUTPUT_PRIOR = {Kind.CLASS: 600.0, Kind.MULTILABEL: 400.0, Kind.NUMBER: 1200.0}
+_OUTPUT_PRIOR = {Kind.CLASS: 600.0, Kind.MULTILABEL: 400.0, Kind.NUMBER: 450.0}
 _MEASURED_PRIOR = 60.0
 _BRANCH_PRIOR = 100.0
 _FUSION_PRIOR = 1000.0
@@ -39,7 +39,7 @@ def train(plan: Plan, labels: Vectors, recipe: Recipe) -> fitting.Trained:
         trunk = backbone.build(Request(manifest.framing.size, weights=recipe.weights))
         trunk_files, text = saved.trunk_files(recipe.backbone, trunk), None
         network = Network(saved.trunk_identity(recipe.backbone, checksums_of(trunk_files)), lambda: trunk)
-    found = features.of_rows(plan.rows, network, manifest.framing, recipe.engine)
+    found = plan.features(network, manifest.framing, recipe.engine)
     count = plan.training_count
     training, labels = fitting.cut(found, slice(count)), fitting.cut(labels, slice(count))
 

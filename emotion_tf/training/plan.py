@@ -7,10 +7,12 @@ import numpy as np
 
 from emotion_tf import labels
 from emotion_tf.backbones import registry
-from emotion_tf.data import rows
+from emotion_tf.backbones.spec import Network
+from emotion_tf.data import features, rows
 from emotion_tf.data.records import Records
 from emotion_tf.data.rows import Rows
 from emotion_tf.errors import EmotionError
+from emotion_tf.images import Framing
 from emotion_tf.labels import Kind, Target
 from emotion_tf.manifest import SEEN_PICTURES, Manifest, ModelFolder
 from emotion_tf.store import Vectors
@@ -29,6 +31,7 @@ class Plan:
     training: list[Rows]
     calibration: list[Rows]
     base: ModelFolder | None
+    _features: dict[tuple[str, Framing], Vectors] = dataclasses.field(default_factory=dict)
 
     @property
     def rows(self) -> list[Rows]:
@@ -37,6 +40,12 @@ class Plan:
     @property
     def training_count(self) -> int:
         return sum(map(len, self.training))
+
+    def features(self, trunk: Network, framing: Framing, engine: str) -> Vectors:
+        """For `rows`. Labelling and training often want the same trunk's, so they are kept."""
+        if (key := (trunk.identity, framing)) not in self._features:
+            self._features[key] = features.of_rows(self.rows, trunk, framing, engine)
+        return self._features[key]
 
     def seen_pictures(self) -> Vectors:
         """By use, the pictures that shaped the model, a probe's base included."""
@@ -108,4 +117,7 @@ def _check_learnable(target: Target, values: np.ndarray) -> None:
     if np.isnan(values).all():
         raise EmotionError(f"no training picture has a label for {target.name!r}")
     if target.kind is Kind.CLASS and len(target.classes) < 2:
-        raise EmotionError(f"expected two or more classes of {target.name!r}; found only {target.classes[0]!r}")
+        raise EmotionError(
+            f"expected two or more classes of {target.name!r}; found only {target.classes[0]!r}. "
+            "If that is a table's column and no label, name it in --ignore_columns"
+        )

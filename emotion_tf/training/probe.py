@@ -4,7 +4,6 @@ import keras
 
 from emotion_tf import manifest
 from emotion_tf.backbones import weights
-from emotion_tf.data import features
 from emotion_tf.manifest import ModelFolder, output_name
 from emotion_tf.models import a4net, saved
 from emotion_tf.store import Vectors
@@ -18,7 +17,7 @@ _EPOCHS, _BATCH_SIZE, _LEARNING_RATE = 30, 80, 2e-3
 def train(plan: Plan, labels: Vectors, recipe: Recipe) -> fitting.Trained:
     base, targets, count = plan.base, plan.manifest.own_targets, plan.training_count
     assert base
-    found = features.of_rows(plan.rows, saved.trunk(base), base.manifest.framing, recipe.engine)
+    found = plan.features(saved.trunk(base), base.manifest.framing, recipe.engine)
     keras.utils.set_random_seed(recipe.seed)
     head = a4net.head({name: column.shape[1] for name, column in found.items()}, plan.manifest)
     _inherit(head, base, len(targets))

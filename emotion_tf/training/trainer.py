@@ -13,7 +13,7 @@ import safetensors.numpy
 import emotion_tf
 from emotion_tf import manifest
 from emotion_tf.backbones import registry, weights
-from emotion_tf.data import attributes, features, rows
+from emotion_tf.data import attributes, rows
 from emotion_tf.data.records import Records
 from emotion_tf.engines import lowering
 from emotion_tf.labels import Kind
@@ -52,9 +52,9 @@ def _labels(planned: plan.Plan, engine: str) -> Vectors:
     labels = {target.name: rows.labels_of(planned.rows, target) for target in planned.manifest.targets}
     if planned.self_labelled:
         labeller = registry.find(registry.DEFAULT)
-        found = features.of_rows(planned.rows, registry.pinned_trunk(), labeller.framing, engine)
+        found = planned.features(registry.pinned_trunk(), labeller.framing, engine)
         if labeller.text and set(planned.self_labelled) & set(attributes.MODEL_LABELLED):
-            found |= attributes.ZeroShotLabeller(labeller.text)(found["pooled"])
+            found = found | attributes.ZeroShotLabeller(labeller.text)(found["pooled"])
         labels |= {name: found[name] for name in planned.self_labelled}
     return labels
 

@@ -34,6 +34,10 @@ def test_every_backbone_gives_early_late_and_pooled_features(name, widths):
     assert len(weights.variables_of(trunk)) == len(trunk.weights)
 
 
+def test_the_last_stage_counts_even_where_its_map_is_a_single_cell():
+    assert registry.find("resnet18").build(Request(32, pretrained=False)).output["pooled"].shape[1] == 512
+
+
 def test_alexnet_matches_pytorch(tmp_path):
     torch.manual_seed(0)
     pool = nn.MaxPool2d(3, 2)
