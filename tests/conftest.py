@@ -21,7 +21,7 @@ def home(tmp_path_factory):
     """A cache of the tests' own, which borrows the downloads of the real one."""
     offline.fill_cache()
     real, own = hub.home(), tmp_path_factory.mktemp("home")
-    for name in ("models", "graphs"):
+    for name in ("models/google", "graphs"):
         shutil.copytree(real / name, own / name, copy_function=os.symlink)
     shutil.copytree(real / "words", own / "words")
     with pytest.MonkeyPatch.context() as patch:

@@ -1,6 +1,7 @@
 """A researcher's own backbone, named as `module:function`."""
 
 import importlib
+import inspect
 import os
 import sys
 from typing import TYPE_CHECKING
@@ -31,6 +32,10 @@ def build(name: str, request: Request) -> "keras.Model":
         make = getattr(importlib.import_module(module), function)
     except (ImportError, AttributeError, ValueError, TypeError) as error:
         raise EmotionError(f"cannot import the backbone {name}: {error}. Is its folder on PYTHONPATH?") from error
+    try:
+        inspect.signature(make).bind()
+    except TypeError as error:
+        raise EmotionError(f"expected {name} to be a function without arguments: {error}") from error
     network = make()
     if not isinstance(network, keras.Model) or len(getattr(network, "inputs", None) or ()) != 1:
         raise EmotionError(f"expected {name} to return a built Keras model with one input; got {network!r}")

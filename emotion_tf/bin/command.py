@@ -54,7 +54,7 @@ def _help(values: flags.FlagValues, usage: str) -> str:
     lines = [usage, "flags:", "  --flagfile: Read flags from a file, or from an installed one by name."]
     for name in values:
         flag = values[name]
-        default = f" (default: {flag.default_as_str[1:-1]})" if flag.default else ""
+        default = f" (default: {str(flag.default_as_str)[1:-1]})" if flag.default else ""
         spelling = f"--no{name}" if flag.boolean and flag.default else f"--{name}"
         text = f"{spelling}: {flag.help}{'' if flag.boolean else default}"
         lines.append(flags.text_wrap(" ".join(text.split()), 100, indent="      ", firstline_indent="  "))

@@ -35,7 +35,7 @@ def augment(encoded: tf.Tensor, seed: tf.Tensor, size: int, min_area: float) -> 
         # Only the crop is decoded, and at the smallest scale that still leaves enough pixels.
         shape = tf.io.extract_jpeg_shape(encoded)
         box = crop_box(shape[0], shape[1], min_area, draws)
-        level = tf.reduce_sum(tf.cast(tf.reduce_min(box[2:]) >= size * np.int32(_JPEG_REDUCTIONS[1:]), tf.int32))
+        level = tf.reduce_sum(tf.cast(tf.reduce_min(box[2:]) >= size * np.array(_JPEG_REDUCTIONS[1:], "i4"), tf.int32))
         decoders = [
             lambda ratio=ratio: tf.io.decode_and_crop_jpeg(
                 encoded,

@@ -5,7 +5,7 @@ import dataclasses
 import functools
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from typing import overload
+from typing import cast, overload
 
 import numpy as np
 from PIL import Image
@@ -70,9 +70,8 @@ class Predictor:
                 fields |= {"emotions": None, **reading.main_class(target, scores)}
             return dataclasses.replace(prediction, **fields)
 
-        sources = expand(
-            [pictures] if _is_one(pictures) or not isinstance(pictures, Iterable) else pictures, collections.Counter()
-        )  # type: ignore[list-item, arg-type]
+        many = pictures if isinstance(pictures, Iterable) and not _is_one(pictures) else [pictures]
+        sources = expand(cast(Iterable[Source], many), collections.Counter())
         return (finish(*outcome) for outcome in self._engine.map(self._prepare, sources))
 
     def _prepare(self, source: Source) -> tuple[Prediction, Vectors | None]:

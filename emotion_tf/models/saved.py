@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import json
+import re
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
@@ -47,7 +48,8 @@ def trunk_files(backbone: str, network: "keras.Model") -> dict[str, bytes]:
     """What a run must hold for a trunk that is not a pinned one."""
     files = {manifest.TRUNK_WEIGHTS: safetensors.numpy.save(weights.tensors_of(network))}
     if plugins.is_plugin(backbone):
-        files[manifest.TRUNK_CONFIG] = network.to_json().encode()
+        # Mixed precision is for training. The run predicts in float32, like any other.
+        files[manifest.TRUNK_CONFIG] = re.sub('"mixed_b?float16"', '"float32"', network.to_json()).encode()
     return files
 
 

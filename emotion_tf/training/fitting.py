@@ -72,7 +72,7 @@ def optimizer(recipe: Recipe, plan: loop.Schedule, learning_rate: float) -> kera
     rate = learning_rate if recipe.learning_rate is None else recipe.learning_rate
     floor = 0.0 if recipe.schedule == "cosine" else 1.0
     decay = keras.optimizers.schedules.CosineDecay(rate, plan.steps // recipe.accumulate, alpha=floor)
-    adamw = keras.optimizers.AdamW(
+    adamw: keras.optimizers.AdamW = keras.optimizers.AdamW(
         # Handed the schedule itself, Keras would advance it with every accumulated part, not every update.
         lambda: decay(adamw.iterations),
         recipe.weight_decay,

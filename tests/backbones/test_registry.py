@@ -81,6 +81,7 @@ def test_resnet18s_first_stage_matches_its_checkpoint_in_pytorch():
         ("resnet18", {"weights": __file__}, "cannot build"),
         ("absent_module:make", {}, "PYTHONPATH"),
         ("os:getpid", {}, "Python's"),
+        ("tests.pictures:noise", {}, "without arguments"),
         (f"{OWN}:not_a_model", {}, "built Keras model"),
         (f"{OWN}:with_custom_layer", {}, "--image_size"),
     ],

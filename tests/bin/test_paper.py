@@ -70,6 +70,7 @@ def test_mixed_precision_learns_and_saves_float32(cli, data, tmp_path):
     cli("train", f"--data={data}", *SMALL, *flags, f"--run={tmp_path}")
     found = emotion_tf.load(tmp_path).predict(data / "image/awe/awe_test0.jpg")
     assert found.emotion == "awe" and found.scores["awe"] > 0.5
+    assert "float16" not in (tmp_path / manifest.TRUNK_CONFIG).read_text()
 
 
 def test_a_plugins_run_loads_without_importing_the_plugin(cli, data, tmp_path, monkeypatch):
