@@ -56,7 +56,8 @@ def test_tables_as_spreadsheets_save_them_read_like_the_clean_one(read, text):
 
 def test_spellings_merge_and_the_reading_is_reported(read):
     listing = read(
-        "path,mood,id\np/a.jpg,Cozy,1\np/b c.jpg,cozy ,2\np/f.jpg,cozy,6\np/g.jpg,\uff43ozy.,7\np/d.jpg,eerie,3\np/e.jpg,,4\n,eerie,5\n"
+        "path,mood,id\np/a.jpg,Cozy,1\np/b c.jpg,cozy ,2\np/f.jpg,cozy,6\np/g.jpg,\uff43ozy.,7\n"
+        "p/d.jpg,eerie,3\np/e.jpg,,4\n,eerie,5\n"
     )
     assert listing.targets[0].classes == ("cozy", "eerie")
     assert listing.skipped == {"no label": 1, "no path": 1}
