@@ -49,7 +49,7 @@ def trunk_files(backbone: str, network: "keras.Model") -> dict[str, bytes]:
     files = {manifest.TRUNK_WEIGHTS: safetensors.numpy.save(weights.tensors_of(network))}
     if plugins.is_plugin(backbone):
         # Mixed precision is for training. The run predicts in float32, like any other.
-        files[manifest.TRUNK_CONFIG] = re.sub('"mixed_b?float16"', '"float32"', network.to_json()).encode()
+        files[manifest.TRUNK_CONFIG] = re.sub('"(mixed_)?b?float16"', '"float32"', network.to_json()).encode()
     return files
 
 
