@@ -31,10 +31,13 @@ def test_pixels_match_pillows_crop_of_the_same_box(kind, size):
     for seed in ([0, index] for index in range(6)):
         draws = tf.random.stateless_uniform([23], seed)
         top, left, height, width = augmentation.crop_box(size[1], size[0], 0.08, draws).numpy().tolist()
+        # A JPEG that is decoded at a reduced scale has its box rounded to that scale's pixels.
+        grid = max(r for r in (1, 2, 4, 8) if r == 1 or (kind == "JPEG" and min(height, width) >= 112 * r))
+        top, left, height, width = (value // grid * grid for value in (top, left, height, width))
         expected = np.asarray(photo.crop((left, top, left + width, top + height)).resize((112, 112), 2), float)
         flips.add(flipped := bool(draws[-1] < 0.5))
         found = augmentation.augment(file, seed, 112, 0.08).numpy()
-        assert np.abs(found - (expected[:, ::-1] if flipped else expected)).mean() < 4
+        assert np.abs(found - (expected[:, ::-1] if flipped else expected)).mean() < (4 if kind == "JPEG" else 0.5)
     assert flips == {False, True}
 
 
