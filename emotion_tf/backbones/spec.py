@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING
 
 from emotion_tf import hub
 from emotion_tf.images import Framing
@@ -44,17 +44,12 @@ class Request:
     stages: tuple[str, ...] = ()
 
 
-class Builder(Protocol):
-    def __call__(self, request: Request, /) -> "keras.Model":
-        """A trunk, as taps.py describes it."""
-
-
 @dataclasses.dataclass(frozen=True)
 class Backbone:
     """`files` are the pinned downloads of its own weights. A backbone without any is saved with each run."""
 
     framing: Framing
-    build: Builder
+    build: Callable[[Request], "keras.Model"]  # A trunk, as taps.py describes it.
     files: tuple[hub.HubFile, ...] = ()
     has_fast_path: bool = False
     text: TextTower | None = None

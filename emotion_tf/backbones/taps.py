@@ -4,6 +4,8 @@ A trunk maps `pixels` in 0..255 to the vectors `early`, `late` and `pooled`. Bes
 the map that it was pooled from, which Grad-CAM needs.
 """
 
+from typing import Any
+
 import keras
 import numpy as np
 from keras import layers
@@ -22,6 +24,12 @@ def vectors_only(trunk: keras.Model) -> keras.Model:
     """The same layers, without the maps among the outputs."""
     outputs = {name: tensor for name, tensor in trunk.output.items() if not name.endswith(_MAP_SUFFIX)}
     return keras.Model(trunk.input, outputs, name=trunk.name)
+
+
+def calls_in_order(model: keras.Model) -> list[Any]:
+    """A functional model's calls, inputs aside, in running order. Keras has no public list of them."""
+    levels = sorted(model._nodes_by_depth.items(), reverse=True)
+    return [node for _, nodes in levels for node in nodes if not node.is_input]
 
 
 def imagenet_input(size: int) -> tuple[keras.KerasTensor, keras.KerasTensor]:
@@ -70,8 +78,7 @@ def _taps(network: keras.Model, size: int) -> dict[str, keras.KerasTensor]:
 
 def _maps(network: keras.Model, size: int) -> list[tuple[keras.KerasTensor, int]]:
     """Every feature map in running order, with its side for a picture of this size."""
-    nodes = [node for _, level in sorted(network._nodes_by_depth.items(), reverse=True) for node in level]
-    maps = [tensor for node in nodes if not node.is_input for tensor in node.outputs if tensor.ndim == 4]
+    maps = [tensor for node in calls_in_order(network) for tensor in node.outputs if tensor.ndim == 4]
     if not maps:
         return []
     sized = keras.tree.flatten(keras.Model(network.inputs[0], maps)(keras.Input((size, size, 3))))

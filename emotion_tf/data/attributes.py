@@ -7,9 +7,6 @@ from emotion_tf.backbones.spec import TextTower
 from emotion_tf.engines import words
 from emotion_tf.store import Vectors
 
-MEASURED = ("brightness", "colorfulness")
-MODEL_LABELLED = ("scene", "facial_expression")
-
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 # Hasler and Süsstrunk (2003) call this value "extremely colourful".
 _EXTREMELY_COLORFUL = 109.0

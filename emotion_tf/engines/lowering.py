@@ -11,7 +11,7 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-from emotion_tf.backbones import weights
+from emotion_tf.backbones import taps, weights
 
 _CONTRIB = "com.microsoft"
 # Products of 8-bit activations and 7-bit weights cannot saturate AVX2's 16-bit pair sums.
@@ -29,11 +29,8 @@ def lower(model: keras.Model, *, int8: bool = False, weightless: bool = False) -
             graph.add_input(variable, name, variable.shape)
     for name, tensor in model.input.items():
         graph.add_input(tensor, name, _shape(tensor))
-    # Keras has no public list of a model's calls in running order.
-    for _, nodes in sorted(model._nodes_by_depth.items(), reverse=True):
-        for node in nodes:
-            if not node.is_input:
-                graph.add_call(node)
+    for node in taps.calls_in_order(model):
+        graph.add_call(node)
     for name, tensor in model.output.items():
         graph.add_output(tensor, name)
     return graph.serialise(model.name)

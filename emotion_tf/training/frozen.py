@@ -9,7 +9,7 @@ from emotion_tf.backbones import registry
 from emotion_tf.backbones.spec import Network, Request, TextTower
 from emotion_tf.data import attributes
 from emotion_tf.engines import words
-from emotion_tf.labels import ATTRIBUTES, EARLY_ATTRIBUTES, Kind, Target
+from emotion_tf.labels import ATTRIBUTES, EARLY_ATTRIBUTES, LATE_ATTRIBUTES, Kind, Target
 from emotion_tf.manifest import Manifest, checksums_of
 from emotion_tf.models import a4net, saved
 from emotion_tf.store import Vectors
@@ -82,7 +82,7 @@ def _start(
 ) -> None:
     """Starts an output from what its class names predict, or from nothing."""
     kernel, bias = np.zeros(layer.kernel.shape), np.zeros(layer.bias.shape)
-    if text and target == ATTRIBUTES.get(target.name) and target.name in attributes.MODEL_LABELLED:
+    if text and target == ATTRIBUTES.get(target.name) and target.name in LATE_ATTRIBUTES:
         directions, offsets = attributes.ZeroShotLabeller(text).linear_form(target.name)
         kernel = text.logit_scale * directions.T / scale
         bias = text.logit_scale * (directions @ words.unit(pooled).mean(axis=0) + offsets)

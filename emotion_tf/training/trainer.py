@@ -16,7 +16,7 @@ from emotion_tf.backbones import registry, weights
 from emotion_tf.data import attributes, rows
 from emotion_tf.data.records import Records
 from emotion_tf.engines import lowering
-from emotion_tf.labels import Kind
+from emotion_tf.labels import LATE_ATTRIBUTES, Kind
 from emotion_tf.manifest import Manifest, ModelFolder, output_name
 from emotion_tf.models import a4net
 from emotion_tf.progress import log
@@ -53,7 +53,7 @@ def _labels(planned: plan.Plan, engine: str) -> Vectors:
     if planned.self_labelled:
         labeller = registry.find(registry.DEFAULT)
         found = planned.features(registry.pinned_trunk(), labeller.framing, engine)
-        if labeller.text and set(planned.self_labelled) & set(attributes.MODEL_LABELLED):
+        if labeller.text and set(planned.self_labelled) & set(LATE_ATTRIBUTES):
             found = found | attributes.ZeroShotLabeller(labeller.text)(found["pooled"])
         labels |= {name: found[name] for name in planned.self_labelled}
     return labels
