@@ -3,13 +3,20 @@ BIN := .venv/bin
 # A photo by danielbuechele, CC BY 2.0, that scikit-learn ships.
 PHOTOS = $$($(BIN)/python -c "import sysconfig; print(sysconfig.get_path('purelib'))")/sklearn/datasets/images
 
-.PHONY: demo test lint
+.PHONY: demo test test-slow lint benchmark
 
 demo: .venv/installed
 	@cd "$(PHOTOS)" && "$(CURDIR)/$(BIN)/emotion-tf" predict china.jpg
 
 test: .venv/installed-dev
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest -m "not slow"
+
+# The page's test needs `chromium` on PATH.
+test-slow: .venv/installed-dev
+	$(BIN)/python -m pytest -m slow
+
+benchmark: .venv/installed-dev
+	$(BIN)/python -m benchmarks
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

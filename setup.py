@@ -8,6 +8,7 @@ ROOT = Path(__file__).parent
 NESTED = {"emotion_tf.tfrecords": "tfrecords", "emotion_tf.flags": "flags"}
 FOLDERS = {".".join(path.parent.relative_to(ROOT).parts) for path in ROOT.glob("emotion_tf/*/__init__.py")}
 KERAS_CV = "keras-cv>=0.9,<0.10"
+SERVE = ["python-multipart>=0.0.37,<0.1", "starlette>=1.11,<2", "uvicorn>=0.58,<1"]
 
 setup(
     name="emotion-tf",
@@ -22,11 +23,14 @@ setup(
     package_dir={"emotion_tf": "emotion_tf", **NESTED},
     package_data={
         "emotion_tf": ["py.typed", "*.txt", "shipped/LICENSE", "shipped/*/*"],
+        "emotion_tf.detection": ["*.json"],
+        "emotion_tf.serving": ["page/*"],
         "emotion_tf.flags": ["*.flags"],
     },
     entry_points={"console_scripts": ["emotion-tf = emotion_tf.bin.main:main"]},
     install_requires=[
         "absl-py>=2.5,<3",
+        "av>=18.1,<19",
         "importlib-resources>=6.5,<8",  # TensorFlow Datasets imports it without declaring it.
         "keras>=3.15.1,<3.16",  # KerasHub 0.32 fails to import under 3.16.
         "keras-hub>=0.32,<0.33",
@@ -34,24 +38,32 @@ setup(
         "numpy>=2.4,<3",
         "onnx>=1.24,<2",
         "onnxruntime>=1.32,<1.33",
+        "opencv-python-headless>=5.1,<6",
         "pillow>=13,<14",
         "pillow-heif>=1.9,<2",
+        "portalocker>=4.5,<5",
         "requests>=2.34,<3",
         "safetensors>=0.8,<0.9",
         "scikit-learn>=1.9,<2",
         "scipy>=1.17,<2",
         "sentencepiece>=0.2.3,<0.3",
+        "tensorboard>=2.22,<2.23",
         "tensorflow>=2.22,<2.23",
         "tensorflow-datasets>=4.9.10,<4.10",
+        "tensorflow-serving-api>=2.21,<2.23",  # For the warm-up requests' format.
         "tqdm>=4.70,<5",
     ],
     extras_require={
         "gpu": ["tensorflow[and-cuda]>=2.22,<2.23"],
         "cv": [KERAS_CV],
+        "serve": SERVE,
+        "profile": ["xprof>=2.24,<3"],
         "dev": [
             KERAS_CV,
+            *SERVE,
             "hypothesis>=6.179,<7",
             "mypy>=2.5,<2.6",
+            "playwright>=1.66,<2",
             "pytest>=9.2,<10",
             "ruff>=0.17.8,<0.18",
             "torch>=2.13,<2.14",

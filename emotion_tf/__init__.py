@@ -3,12 +3,12 @@
 from typing import TYPE_CHECKING, Any
 
 from emotion_tf.errors import EmotionError, PictureError
-from emotion_tf.results import Choice, Prediction
+from emotion_tf.results import Choice, Person, Prediction
 
 if TYPE_CHECKING:
     from emotion_tf.inference.predictor import Predictor, load, predict
 
-__all__ = ["Choice", "EmotionError", "PictureError", "Prediction", "Predictor", "load", "predict"]
+__all__ = ["Choice", "EmotionError", "Person", "PictureError", "Prediction", "Predictor", "load", "predict"]
 __version__ = "0.1.0"
 
 

@@ -1,4 +1,4 @@
-"""Finding the pictures in folders."""
+"""Finding the pictures and videos in folders."""
 
 import collections
 import os
@@ -12,10 +12,20 @@ PICTURE_SUFFIXES = (
 )
 # Camera raw files pass for TIFF, but only their thumbnails would be read.
 _RAW_SUFFIXES = (".arw", ".cr2", ".dng", ".nef", ".nrw", ".orf", ".pef", ".rw2", ".srw")
-OTHER_FILE = "other file"
+_VIDEO_SUFFIXES = (
+    *(".mp4", ".m4v", ".mov", ".3gp", ".mkv", ".webm", ".avi"),
+    *(".mpg", ".mpeg", ".mts", ".m2ts", ".wmv", ".flv", ".ogv"),
+)
+OTHER_FILE, VIDEO = "other file", "video"
 
 
-def pictures_in(folder: str, skipped: collections.Counter[str], above: tuple[str, ...] = ()) -> Iterator[str]:
+def is_video(path: str) -> bool:
+    return path.lower().endswith(_VIDEO_SUFFIXES) and os.path.isfile(path) and not images.has_picture_header(path)
+
+
+def pictures_in(
+    folder: str, skipped: collections.Counter[str], videos: bool = False, above: tuple[str, ...] = ()
+) -> Iterator[str]:
     """The pictures at any depth, sorted by name. Counts other files in `skipped`."""
     real_path = os.path.realpath(folder)
     if real_path in above:  # A link back to a folder that is being searched.
@@ -28,8 +38,8 @@ def pictures_in(folder: str, skipped: collections.Counter[str], above: tuple[str
     for name in names:
         path = os.path.join(folder, name)
         if os.path.isdir(path):
-            yield from pictures_in(path, skipped, (*above, real_path))
-        elif _is_picture(path, name.lower()):
+            yield from pictures_in(path, skipped, videos, (*above, real_path))
+        elif _is_picture(path, name.lower()) or (videos and is_video(path) and not name.startswith("._")):
             yield path
         else:
             skipped[OTHER_FILE] += 1

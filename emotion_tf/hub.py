@@ -82,11 +82,17 @@ class HubFile:
                         "Delete it and run `emotion-tf download`."
                     )
                 return path
-        with self.downloading(), atomic.staged(self.download_path) as scratch:
-            with scratch.open("wb") as output:
-                self._download(output)
-            if self._digest(scratch) != self.sha256:
-                raise OSError("what came has the wrong checksum")
+        # A name such as model.safetensors may be any model's, so here only the checksum tells.
+        for path in (home() / self.name, home() / "models" / self.name):
+            if path.is_file() and self._digest(path) == self.sha256:
+                return path
+        with self.downloading(), atomic.locked(self.download_path, wait=True):
+            if not self.download_path.exists():  # Else another process has just fetched it.
+                with atomic.staged(self.download_path, alone=True) as scratch:
+                    with scratch.open("wb") as output:
+                        self._download(output)
+                    if self._digest(scratch) != self.sha256:
+                        raise OSError("what came has the wrong checksum")
         return self.download_path
 
     @contextlib.contextmanager

@@ -22,6 +22,9 @@ PIXELS_VERSION = 1
 MAX_PIXELS = 250_000_000
 # Larger pictures shrink by a whole factor towards this short side, twice what the networks take.
 WORKING_SIDE = 448
+# The same for cutting out people, who may fill little of a picture.
+DETAIL_SIDE = 896
+FACE_SIDE = 48
 
 _STRIP_PIXELS = 1 << 20
 _FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "BMP", "GIF")
@@ -49,13 +52,20 @@ class Picture:
 
 @dataclasses.dataclass(frozen=True)
 class Framing:
-    """How a network takes a picture: squeezed into a square, or its centre cut out."""
+    """How a network takes a picture: squeezed into a square, or its centre cut out.
+
+    A `face` is first made grey and 48 pixels a side, like FER-2013's, so that any crop meets what was trained on.
+    """
 
     size: int
     crop: bool = False
+    face: bool = False
 
     def pixels(self, image: Image.Image) -> np.ndarray:
         """The network's uint8 input, of shape (size, size, 3)."""
+        if self.face:
+            small = image.convert("L").resize((FACE_SIDE, FACE_SIDE), Image.Resampling.BILINEAR, self.box(image.size))
+            image = small.convert("RGB")
         return np.asarray(image.resize((self.size, self.size), Image.Resampling.BILINEAR, self.box(image.size)))
 
     def box(self, picture_size: tuple[int, int]) -> tuple[float, float, float, float]:
@@ -68,7 +78,7 @@ class Framing:
 _budget = memory.PixelBudget(30_000_000)
 
 
-def decode(source: Source) -> Picture:
+def decode(source: Source, side: int = WORKING_SIDE) -> Picture:
     """Reads a path, encoded bytes, a Pillow image or a uint8 array. Raises `PictureError`."""
     kind = "picture"
     try:
@@ -84,18 +94,15 @@ def decode(source: Source) -> Picture:
             if image.width * image.height > MAX_PIXELS:
                 raise Image.DecompressionBombError
             if image is not source:
-                image.draft(None, (WORKING_SIDE, WORKING_SIDE))
+                image.draft(None, (side, side))
             with _budget.reserve(image.width * image.height):
-                picture = _working_picture(image, full_size)
+                picture = _working_picture(image, full_size, side)
                 stack.close()  # Frees the full-size pixels before the next large picture starts.
                 return picture
     except PictureError:
         raise
-    except (Image.DecompressionBombError, Image.DecompressionBombWarning):
-        limit = f"the picture is over the limit of {MAX_PIXELS // 1_000_000} megapixels"
-        raise PictureError(limit, "too large") from None
     except Exception as error:  # Decoders fail on damaged files with errors of every type.
-        raise _explain(error, kind) from error
+        raise explain(error, kind) from error
 
 
 def has_picture_header(path: str) -> bool:
@@ -108,7 +115,9 @@ def has_picture_header(path: str) -> bool:
     return True
 
 
-def _explain(error: Exception, kind: str) -> PictureError:
+def explain(error: Exception, kind: str) -> PictureError:
+    if isinstance(error, Image.DecompressionBombError | Image.DecompressionBombWarning):
+        return PictureError(f"the picture is over the limit of {MAX_PIXELS // 1_000_000} megapixels", "too large")
     if isinstance(error, FileNotFoundError):
         return PictureError("no such file", "missing")
     if isinstance(error, OSError) and error.strerror:
@@ -164,14 +173,14 @@ def _from_array(array: np.ndarray) -> Image.Image:
     return Image.fromarray(array)
 
 
-def _working_picture(image: Image.Image, full_size: tuple[int, int]) -> Picture:
+def _working_picture(image: Image.Image, full_size: tuple[int, int], side: int) -> Picture:
     image.load()  # TIFF turns itself upright here, and drops the tag.
     orientation = image.getexif().get(ExifTags.Base.Orientation, 1)
     turn = _UPRIGHT.get(orientation)
     to_srgb = _srgb_transform(image.info.get("icc_profile") or b"", image.mode == "CMYK")
     plain_jpeg = image.format in ("JPEG", "MPO") and image.mode != "CMYK" and turn is None and not to_srgb
 
-    image = _shrunk(image, from_right=orientation in (2, 3, 7, 8), from_bottom=orientation in (3, 4, 6, 7))
+    image = _shrunk(image, side, from_right=orientation in (2, 3, 7, 8), from_bottom=orientation in (3, 4, 6, 7))
     if turn is not None:
         image = image.transpose(turn)
     if image.mode != "CMYK" or not to_srgb:
@@ -183,13 +192,13 @@ def _working_picture(image: Image.Image, full_size: tuple[int, int]) -> Picture:
     return Picture(image, width, height, plain_jpeg)
 
 
-def _shrunk(image: Image.Image, from_right: bool, from_bottom: bool) -> Image.Image:
+def _shrunk(image: Image.Image, side: int, from_right: bool, from_bottom: bool) -> Image.Image:
     """Opaque, 8-bit and reduced, made strip by strip so that no second full-size copy exists.
 
     Whole cells are counted from the corner that will be the top left, so every orientation gives the same pixels.
     """
-    factor = max(min(image.size) // WORKING_SIDE, 1)
-    (width, spare_x), (height, spare_y) = (divmod(side, factor) for side in image.size)
+    factor = max(min(image.size) // side, 1)
+    (width, spare_x), (height, spare_y) = (divmod(length, factor) for length in image.size)
     left, top = spare_x * from_right, spare_y * from_bottom
     white, rows = _white_level(image), max(_STRIP_PIXELS // (image.width * factor), 1)
     shrunk = Image.new("CMYK" if image.mode == "CMYK" else "RGB", (width, height))

@@ -18,6 +18,17 @@ SCENES = tuple(Path(__file__).with_name("scenes.txt").read_text().split())
 # A4Net's extra class: no recognisable scene, or no face.
 UNKNOWN = "unknown"
 
+# EMOTIC's categories (Kosti et al., 2019), and FER-2013's classes in the order of its codes.
+CATEGORIES = (
+    *("Affection", "Anger", "Annoyance", "Anticipation", "Aversion", "Confidence", "Disapproval", "Disconnection"),
+    *("Disquietment", "Doubt/Confusion", "Embarrassment", "Engagement", "Esteem", "Excitement", "Fatigue", "Fear"),
+    *("Happiness", "Pain", "Peace", "Pleasure", "Sadness", "Sensitivity", "Suffering", "Surprise", "Sympathy"),
+    "Yearning",
+)
+FER_CLASSES = (*EXPRESSIONS, "neutral")
+# MBN pre-trains its body branch on these. No prediction ever reports them.
+PRETEXT = {"gender": ("Female", "Male"), "age": ("Kid", "Teenager", "Adult")}
+
 DIMENSIONS = ("valence", "arousal", "dominance")
 RATING_SCALE = (1.0, 10.0)
 

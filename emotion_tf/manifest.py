@@ -13,17 +13,29 @@ import safetensors.numpy
 from emotion_tf import atomic
 from emotion_tf.errors import EmotionError
 from emotion_tf.images import Framing
-from emotion_tf.labels import LATE_ATTRIBUTES, Target
+from emotion_tf.labels import LATE_ATTRIBUTES, PRETEXT, Target
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST = "manifest.json"
 HEAD_WEIGHTS = "head.safetensors"
 HEAD_GRAPH = "head.onnx"
-TRUNK_WEIGHTS = "trunk.safetensors"
-TRUNK_CONFIG = "trunk.json"
 SEEN_PICTURES = "seen.safetensors"
 TRAINING_RECORD = "training.json"
 SHIPPED = Path(__file__).with_name("shipped")
+
+# What a trunk looks at. A4Net has one view, the picture; MBN has any of the other three.
+PICTURE = "picture"
+CONTEXT, BODY, FACE = PERSON_VIEWS = ("context", "body", "face")
+# MBN's head takes this beside each view's features: 1, or 0 for a person with no visible face.
+HAS_FACE = "has_face"
+
+
+def trunk_weights(view: str = PICTURE) -> str:
+    return f"{'trunk' if view == PICTURE else view}.safetensors"
+
+
+def trunk_config(view: str = PICTURE) -> str:
+    return trunk_weights(view).replace(".safetensors", ".json")
 
 
 def output_name(index: int) -> str:
@@ -48,18 +60,29 @@ class NeutralZone:
 
 
 @dataclasses.dataclass(frozen=True)
-class Manifest:
-    """`main` names the target that answers in `scores`; `branches` name those that are attributes."""
+class Trunk:
+    """`stages` name the A4Net branches that own a copy of the backbone's last stage, if it offers one."""
 
     backbone: str
     framing: Framing
+    stages: tuple[str, ...] = ()
+
+
+@dataclasses.dataclass(frozen=True)
+class Manifest:
+    """`main` names the target that answers in `scores`; `branches` name those that are attributes.
+
+    `published` marks the papers' own heads, as against those adapted to a frozen trunk and few labels.
+    """
+
+    trunks: dict[str, Trunk]
     targets: tuple[Target, ...]
     main: str | None
     branches: tuple[str, ...]
     thresholds: dict[str, list[float]] = dataclasses.field(default_factory=dict)
     neutral: NeutralZone | None = None
     terms: str = ""
-    fine_tuned: bool = False
+    published: bool = False
 
     @property
     def own_targets(self) -> tuple[Target, ...]:
@@ -67,9 +90,20 @@ class Manifest:
         return self.targets[: len(self.targets) - len(self.branches)]
 
     @property
-    def stages(self) -> tuple[str, ...]:
-        """The branches that own a copy of the backbone's last stage, if it offers one."""
-        return tuple(name for name in self.branches if self.fine_tuned and name in LATE_ATTRIBUTES)
+    def reads_people(self) -> bool:
+        return PICTURE not in self.trunks
+
+    @property
+    def picture(self) -> Trunk:
+        return self.trunks[PICTURE]
+
+    @property
+    def is_pretext(self) -> bool:
+        return self.reads_people and any(target.name in PRETEXT for target in self.targets)
+
+    def check_reportable(self) -> None:
+        if self.is_pretext:
+            raise EmotionError("gender and age are a training task only: plug that run into another with --body")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -91,12 +125,20 @@ class ModelFolder:
             )
         try:
             fields = json.loads((path / MANIFEST).read_bytes())
-            if (version := fields.pop("format_version")) != FORMAT_VERSION:
+            if (version := fields.pop("format_version")) not in range(1, FORMAT_VERSION + 1):
                 raise EmotionError(
-                    f"{path} has format {version}, and this release reads format {FORMAT_VERSION}: upgrade it"
+                    f"{path} has format {version}, and this release reads up to {FORMAT_VERSION}: upgrade it"
                 )
             checksums = fields.pop("checksums")
-            fields["framing"] = Framing(**fields["framing"])
+            if version == 1:
+                fields["published"] = fields.pop("fine_tuned")
+                stages = [name for name in fields["branches"] if fields["published"] and name in LATE_ATTRIBUTES]
+                only = {"backbone": fields.pop("backbone"), "framing": fields.pop("framing"), "stages": stages}
+                fields["trunks"] = {PICTURE: only}
+            fields["trunks"] = {
+                view: Trunk(trunk["backbone"], Framing(**trunk["framing"]), tuple(trunk["stages"]))
+                for view, trunk in fields["trunks"].items()
+            }
             fields["targets"] = tuple(map(Target.from_json, fields["targets"]))
             fields["branches"] = tuple(fields["branches"])
             fields["neutral"] = fields["neutral"] and NeutralZone(**fields["neutral"])
@@ -110,9 +152,10 @@ class ModelFolder:
         checksums = checksums_of(files)
         fields = {"format_version": FORMAT_VERSION, **dataclasses.asdict(manifest), "checksums": checksums}
         for name, content in {**files, MANIFEST: json.dumps(fields, indent=1).encode()}.items():
-            with atomic.staged(path / name) as scratch:
+            with atomic.staged(path / name, alone=True) as scratch:
                 scratch.write_bytes(content)
-        for outdated in {TRUNK_WEIGHTS, TRUNK_CONFIG} - files.keys():
+        possible = {name(view) for name in (trunk_weights, trunk_config) for view in (PICTURE, *PERSON_VIEWS)}
+        for outdated in possible - files.keys():
             (path / outdated).unlink(missing_ok=True)
         return cls(path, manifest, checksums)
 
@@ -129,15 +172,3 @@ class ModelFolder:
         """One of the model's safetensors files, with half-precision weights widened again."""
         stored = safetensors.numpy.load(self.read(name))
         return {key: value.astype("f4") if value.dtype == np.float16 else value for key, value in stored.items()}
-
-
-def check_destination(path: Path, overwrite: bool) -> None:
-    """Refuses, before any work is done, a folder that a new model must not or cannot be written to."""
-    if (path / MANIFEST).exists():
-        if not overwrite:
-            raise EmotionError(f"{path} already holds a model: --overwrite replaces it")
-    elif path.exists() and (not path.is_dir() or (any(path.iterdir()) and not overwrite)):
-        raise EmotionError(f"{path} already exists and is not an empty folder: choose another")
-    nearest = next(folder for folder in (path, *path.absolute().parents) if folder.exists())
-    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
-        raise EmotionError(f"cannot write to {nearest}")

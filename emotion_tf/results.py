@@ -13,12 +13,33 @@ class Choice:
 
 
 @dataclasses.dataclass(frozen=True)
+class Person:
+    """Boxes are [x1, y1, x2, y2] in the upright picture's pixels.
+
+    `box_score` is None for a box that was given, and `face_box` and `expression` where no face was found.
+    The rest are None where the model was not trained for them.
+    """
+
+    box: list[float]
+    box_score: float | None = None
+    face_box: list[float] | None = None
+    expression: str | None = None
+    emotions: list[str] | None = None
+    scores: dict[str, float] | None = None
+    valence: float | None = None
+    arousal: float | None = None
+    dominance: float | None = None
+
+
+@dataclasses.dataclass(frozen=True)
 class Prediction:
     """One picture's result. A field is None where the model was not trained for it."""
 
     path: str | None = None
     width: int | None = None
     height: int | None = None
+    # Seconds from a video's start.
+    timestamp: float | None = dataclasses.field(default=None, kw_only=True)
     emotion: str | None = None
     emotions: list[str] | None = None
     scores: dict[str, float] | None = None
@@ -31,8 +52,16 @@ class Prediction:
     choices: dict[str, Choice] | None = None
     tags: dict[str, dict[str, float]] | None = None
     attributes: dict[str, float | str | None] | None = None
+    people: list[Person] | None = dataclasses.field(default=None, kw_only=True)
+    note: str | None = dataclasses.field(default=None, kw_only=True)
     error: str | None = None
 
     def to_dict(self) -> dict[str, Any]:
         """The record that `emotion-tf predict` writes as a line of JSON."""
-        return {name: value for name, value in dataclasses.asdict(self).items() if value is not None}
+        record = _without_none(dataclasses.asdict(self))
+        return record | {"people": list(map(_without_none, record["people"]))} if self.people else record
+
+
+def _without_none(fields: dict[str, Any]) -> dict[str, Any]:
+    nullable = ("box_score", "face_box", "expression")
+    return {name: value for name, value in fields.items() if value is not None or name in nullable}

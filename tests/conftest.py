@@ -2,14 +2,19 @@ import dataclasses
 import os
 import shutil
 import sys
+import types
 
 import hypothesis
 import pytest
 
 from emotion_tf import framework, hub
 from emotion_tf.bin import main
-from emotion_tf.data import offline
-from tests import pictures
+from emotion_tf.data import offline, records
+from emotion_tf.detection import faces
+from emotion_tf.tfrecords.layouts import SourceOptions
+from tests import emotic, pictures
+
+YUNET, REAL_YUNET_FILE = faces.YuNet, faces.YUNET.whole_path
 
 framework.configure()
 hypothesis.settings.register_profile("quick", max_examples=40, derandomize=True, deadline=None, database=None)
@@ -21,12 +26,28 @@ def home(tmp_path_factory):
     """A cache of the tests' own, which borrows the downloads of the real one."""
     offline.fill_cache()
     real, own = hub.home(), tmp_path_factory.mktemp("home")
-    for name in ("models/google", "graphs"):
+    for name in ("models/google", "models/facebook", "graphs"):
         shutil.copytree(real / name, own / name, copy_function=os.symlink)
     shutil.copytree(real / "words", own / "words")
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("EMOTION_TF_HOME", str(own))
+        # Whether the real face detector can be had differs from machine to machine.
+        patch.setattr(faces, "YuNet", lambda: emotic.red_patches)
         yield own
+
+
+@pytest.fixture
+def no_face_detector(monkeypatch):
+    monkeypatch.setattr(faces, "YuNet", YUNET)
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+
+
+@pytest.fixture
+def real_face_detector(monkeypatch):
+    if not REAL_YUNET_FILE.exists():
+        pytest.skip("YuNet could not be downloaded")
+    monkeypatch.setattr(faces, "YuNet", YUNET)
+    monkeypatch.setattr(faces, "YUNET", types.SimpleNamespace(fetch=lambda: REAL_YUNET_FILE))
 
 
 @dataclasses.dataclass
@@ -42,6 +63,8 @@ def cli(capsys, monkeypatch):
 
     def run(*arguments, status=0):
         capsys.readouterr()
+        if arguments[0] == "train":  # Heat maps take longer than these trainings.
+            arguments = ("train", "--samples=0", *arguments[1:])
         monkeypatch.setattr(sys, "argv", ["emotion-tf", *map(str, arguments)])
         with pytest.raises(SystemExit) as stop:
             main.main()
@@ -61,3 +84,9 @@ def class_folders(tmp_path_factory):
         for index in range(12):
             pictures.crop(photo, index).save(root / name / f"{index}.jpg")
     return root
+
+
+@pytest.fixture(scope="session")
+def people_records(tmp_path_factory, home):
+    root = tmp_path_factory.mktemp("people")
+    return records.prepare("emotic", emotic.write(root / "source"), root / "records", SourceOptions())

@@ -1,6 +1,7 @@
 import pytest
 
 from emotion_tf import atomic
+from emotion_tf.errors import EmotionError
 
 
 def test_a_failed_write_keeps_the_old_folder_and_a_good_one_replaces_it(tmp_path):
@@ -15,3 +16,13 @@ def test_a_failed_write_keeps_the_old_folder_and_a_good_one_replaces_it(tmp_path
         scratch.mkdir()
         (scratch / "new").touch()
     assert [path.name for path in tmp_path.rglob("*")] == ["records", "new"]
+
+
+def test_a_lone_writer_clears_what_a_killed_one_left_and_keeps_others_out(tmp_path):
+    target = tmp_path / "records"
+    (atomic.beside(target, "partial") / "half").mkdir(parents=True)
+    with atomic.locked(target), atomic.staged(target, alone=True) as scratch:
+        scratch.mkdir()
+        with pytest.raises(EmotionError, match="another process"), atomic.locked(target):
+            pass
+    assert list(tmp_path.rglob("*")) == [target]

@@ -14,6 +14,7 @@ import tensorflow_datasets as tfds
 from emotion_tf import progress
 from emotion_tf.errors import EmotionError
 from emotion_tf.tfrecords import layouts, splits
+from emotion_tf.tfrecords.people import Located
 from emotion_tf.tfrecords.survey import Entry, Survey
 
 # TensorFlow Datasets holds a whole shard in memory while it writes it.
@@ -44,12 +45,17 @@ class PictureBuilder(tfds.core.ShardBasedBuilder, skip_registration=True):  # ty
     def _info(self) -> tfds.core.DatasetInfo:
         if not self.survey:
             return tfds.core.DatasetInfo(builder=self)
+        listing = self.survey.listing
         labels = {
             label_key(target.name): tfds.features.Tensor(shape=(len(target.missing),), dtype=tf.float32)
-            for target in self.survey.listing.targets
+            for target in listing.targets
         }
         features = {name: tfds.features.Text() for name in ("path", "digest", "family")}
         features |= {"image": tfds.features.Image(shape=(None, None, 3)), "labels": labels}
+        if listing.has_people:
+            box = tfds.features.Tensor(shape=(4,), dtype=tf.float32)
+            person = {"box": box, "face_box": box, "face": tfds.features.Tensor(shape=(), dtype=tf.string)}
+            features |= {"people": tfds.features.Sequence(person), "labels": tfds.features.Sequence(labels)}
         return tfds.core.DatasetInfo(builder=self, features=tfds.features.FeaturesDict(features))
 
     def _download_and_prepare(self, *args: Any, **kwargs: Any) -> None:
@@ -72,10 +78,18 @@ class PictureBuilder(tfds.core.ShardBasedBuilder, skip_registration=True):  # ty
 
     def _records(self, shard: Sequence[Entry]) -> Iterator[tuple[int, dict[str, Any]]]:
         for index, entry in enumerate(shard):
-            labels = {label_key(name): np.array(label, "f4") for name, label in entry.example.labels.items()}
-            record = {"digest": entry.digest, "family": entry.family, "labels": labels}
-            yield index, record | {"path": os.fsencode(entry.example.path), "image": entry.file.read_bytes()}
+            labels = [{label_key(k): np.array(label, "f4") for k, label in x.labels.items()} for x in entry.examples]
+            record: dict[str, Any] = {"digest": entry.digest, "family": entry.family, "labels": labels[0]}
+            if entry.people:
+                record |= {"labels": labels, "people": list(map(_person, entry.people))}
+            yield index, record | {"path": os.fsencode(entry.examples[0].path), "image": entry.file.read_bytes()}
             self._bar.update()
+
+
+def _person(person: Located) -> dict[str, Any]:
+    if not person.face:
+        return {"box": person.box, "face_box": np.full(4, np.nan, "f4"), "face": b""}
+    return {"box": person.box, "face_box": person.face.box, "face": person.face.pixels.tobytes()}
 
 
 def _shards(entries: Sequence[Entry]) -> list[Sequence[Entry]]:
@@ -96,6 +110,14 @@ class Emoset(PictureBuilder):
     layout = "emoset"
 
 
+class Emotic(PictureBuilder):
+    layout = "emotic"
+
+
+class Fer2013(PictureBuilder):
+    layout = "fer2013"
+
+
 class Unbiasedemo(PictureBuilder):
     layout = "unbiasedemo"
 
@@ -104,4 +126,4 @@ class Se30k8(PictureBuilder):
     layout = "se30k8"
 
 
-BUILDERS = {builder.layout: builder for builder in (ClassFolders, LabelTable, Emoset, Unbiasedemo, Se30k8)}
+BUILDERS = {builder.layout: builder for builder in PictureBuilder.__subclasses__()}

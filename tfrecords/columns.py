@@ -45,11 +45,11 @@ def guess_kind(column: Column) -> Kind:
         line = column.lines[column.cells.index(odd)]
         raise _doubt(column, f"mixes numbers and words (line {line}: {odd!r})", "class")
 
-    lists = {frozenset(map(labels.fold, _listed(cell))) for cell in cells}
-    names = collections.Counter(name for listed in lists for name in listed)
+    lists = {frozenset(map(labels.fold, listed(cell))) for cell in cells}
+    names = collections.Counter(name for row in lists for name in row)
     if len(names) > max(_FEW_VALUES, len(cells) / 2) or len(names) >= len(cells) > 8:
         raise _doubt(column, f"has {len(names)} different values in {len(cells)} rows, like free text", "class")
-    if all(_listed(cell) == [cell] for cell in cells):
+    if all(listed(cell) == [cell] for cell in cells):
         return Kind.CLASS
     if max(names.values(), default=0) < 2:
         raise _doubt(column, "has separators in cells, which may be lists or long names", "multilabel", "class")
@@ -66,7 +66,7 @@ def as_class(column: Column) -> Labelled:
 
 
 def as_lists(column: Column) -> Labelled:
-    rows = [None if cell is None else _listed(cell) for cell in filled(column)]
+    rows = [None if cell is None else listed(cell) for cell in filled(column)]
     target = Target(column.name, Kind.MULTILABEL, labels.distinct_classes(n for row in rows for n in row or ()))
     keys = [labels.fold(name) for name in target.classes]
 
@@ -77,7 +77,7 @@ def as_lists(column: Column) -> Labelled:
     return target, [target.missing if row is None else encode(row) for row in rows]
 
 
-def _listed(cell: str) -> list[str]:
+def listed(cell: str) -> list[str]:
     if cell.startswith("[") and cell.endswith("]"):  # A list as Python or JSON prints it.
         return [name for part in cell[1:-1].split(",") if (name := part.strip(" '\""))]
     return [name for part in _LIST_SEPARATOR.split(cell) if (name := part.strip())]

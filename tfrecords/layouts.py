@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from emotion_tf.errors import EmotionError
-from emotion_tf.tfrecords import emoset, folders, table, transfer_sets
+from emotion_tf.tfrecords import emoset, emotic, fer2013, folders, table, transfer_sets
 from emotion_tf.tfrecords.listing import Listing
 from emotion_tf.tfrecords.splits import Fractions
 from emotion_tf.tfrecords.table import TableOptions
@@ -23,6 +23,8 @@ class SourceOptions:
 
 READERS: dict[str, Callable[[Path, SourceOptions], Listing]] = {
     "emoset": lambda source, _: emoset.read(source),
+    "emotic": lambda source, _: emotic.read(source),
+    "fer2013": lambda source, _: fer2013.read(source),
     "unbiasedemo": lambda source, _: transfer_sets.read_unbiasedemo(source),
     "se30k8": lambda source, options: transfer_sets.read_se30k8(source, options.table),
     "folders": lambda source, _: folders.read(source),
@@ -32,8 +34,10 @@ READERS: dict[str, Callable[[Path, SourceOptions], Listing]] = {
 
 def layout_of(source: Path) -> str:
     """The layout that a source's contents point to."""
+    if emotic.looks_like(source):
+        return "emotic"
     if not source.is_dir():
-        return "table"
+        return "fer2013" if fer2013.looks_like(source) else "table"
     if emoset.looks_like(source):
         return "emoset"
     return (

@@ -2,34 +2,54 @@
 
 import collections
 import dataclasses
+import math
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from emotion_tf import labels
+from emotion_tf.errors import EmotionError
 from emotion_tf.labels import Kind, Target
 
 Label = tuple[float, ...]
 
 
 @dataclasses.dataclass(frozen=True, slots=True)
+class Person:
+    """`box` is in the picture's pixels. A picture that survives only as a small array has its first size in
+    `frame`, and in `crop` the path of a sharper array of this body."""
+
+    box: tuple[float, ...]
+    frame: tuple[int, int] | None = None
+    crop: str | None = None
+
+
+@dataclasses.dataclass(frozen=True, slots=True)
 class Example:
-    """`path` is relative to the listing's root. `split` is None unless the source states it."""
+    """`path` is relative to the listing's root; `content` stands in for a file. `split` is None unless stated."""
 
     path: str
     labels: Mapping[str, Label]
     split: str | None = None
     group: str | None = None
+    person: Person | None = dataclasses.field(default=None, repr=False)
+    content: bytes | None = dataclasses.field(default=None, repr=False)
 
 
 @dataclasses.dataclass(frozen=True)
 class Listing:
-    """`notes` say how the source was read; `skipped` counts what was left out, by reason."""
+    """`notes` say how the source was read; `skipped` counts what was left out, and `remarks` what was kept."""
 
     root: Path
     targets: tuple[Target, ...]
     examples: Sequence[Example]
     skipped: collections.Counter[str] = dataclasses.field(default_factory=collections.Counter)
     notes: Sequence[str] = ()
+    remarks: collections.Counter[str] = dataclasses.field(default_factory=collections.Counter)
+
+    @property
+    def has_people(self) -> bool:
+        return any(example.person for example in self.examples[:1])
 
 
 def class_labels(name: str, cells: Sequence[str | None]) -> tuple[Target, list[Label]]:
@@ -45,3 +65,26 @@ def describe_folder(root: Path) -> str:
         return "a file, not a folder"
     names = sorted(path.name + "/" * path.is_dir() for path in root.iterdir())
     return ", ".join(names[:10]) + (", ..." if len(names) > 10 else "") or "nothing"
+
+
+def with_classes(listing: Listing, classes: tuple[str, ...], expected: str) -> Listing:
+    """The listing's one target in the set's own spelling and order; `surprise_positive` is `positive surprise`."""
+
+    def words(name: str) -> frozenset[str]:
+        return frozenset(re.split(r"[ _-]", labels.fold(name)))
+
+    indices = {words(name): float(index) for index, name in enumerate(classes)}
+    found = [target for target in listing.targets if set(map(words, target.classes)) == indices.keys()]
+    if len(found) != 1 or found[0].kind is not Kind.CLASS:
+        seen = "; ".join(", ".join(target.classes[:20]) or target.name for target in listing.targets)
+        raise EmotionError(f"expected {expected}, with the classes {', '.join(classes)}; found {seen}")
+    moved = [indices[words(name)] for name in found[0].classes]
+    examples = [
+        dataclasses.replace(example, labels={"emotion": (moved[int(index)],)})
+        for example in listing.examples
+        if not math.isnan(index := example.labels[found[0].name][0])
+    ]
+    skipped = listing.skipped.copy()
+    skipped["no label"] += len(listing.examples) - len(examples)
+    target = Target("emotion", Kind.CLASS, classes)
+    return dataclasses.replace(listing, targets=(target,), examples=examples, skipped=+skipped)

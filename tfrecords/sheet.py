@@ -4,6 +4,8 @@ import csv
 import dataclasses
 import io
 import os
+import re
+from collections.abc import Sequence
 from pathlib import Path
 
 from emotion_tf import files, labels
@@ -11,7 +13,7 @@ from emotion_tf.errors import EmotionError
 
 PATH_HEADERS = ("path", "file", "filename", "file_name", "filepath", "file_path", "image", "image_path", "picture")
 _SEPARATORS = (",", ";", "\t", "|")
-_SAMPLE_ROWS = 50
+_SAMPLE_ROWS, _SAMPLE_CHARACTERS = 50, 100_000
 
 Row = tuple[int, list[str]]
 
@@ -39,21 +41,41 @@ def names_a_picture(cell: str, root: Path) -> bool:
     return cell.lower().endswith(files.PICTURE_SUFFIXES) or os.path.isfile(root / cell)
 
 
-def read(table: Path) -> Sheet:
+def mentions(table: Path, names: Sequence[str]) -> bool:
+    """Whether a line near the top of a file has all these column names."""
+    return any(set(names) <= set(re.split(r"\W+", line)) for line in _opening(table).splitlines()[:_SAMPLE_ROWS])
+
+
+def names_pictures(table: Path) -> bool:
+    return any(suffix in _opening(table) for suffix in files.PICTURE_SUFFIXES)
+
+
+def _opening(table: Path) -> str:
+    if not table.is_file():
+        return ""
+    with table.open(encoding="utf-8", errors="replace") as file:
+        return file.read(_SAMPLE_CHARACTERS).lower()
+
+
+def read(table: Path, header_has: Sequence[str] = ()) -> Sheet:
+    """The header is the row with the names in `header_has`, or else is told by the pictures named below it."""
     try:
         text = table.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError as error:
         raise EmotionError(f'{table} is not UTF-8 text: save it from the spreadsheet as "CSV UTF-8"') from error
-    separator = max(_SEPARATORS, key=lambda candidate: _fit(text, candidate, table.parent))
+    separator = max(_SEPARATORS, key=lambda candidate: _fit(text, candidate, table.parent, header_has))
     try:
         rows = _rows(text, separator, strict=True)
     except csv.Error as error:
         raise EmotionError(f"{table} is not a well-formed table ({error}): check its quotes") from error
-    start = _header_position(rows, table.parent)
+    start = _header_position(rows, table.parent, header_has)
     if start is None:
-        raise EmotionError(
-            f"expected {table} to have a header row, such as `path,emotion`, above rows that name pictures"
+        wanted = (
+            f"with {' and '.join(header_has)}"
+            if header_has
+            else "such as `path,emotion`, above rows that name pictures"
         )
+        raise EmotionError(f"expected {table} to have a header row, {wanted}")
     header = rows[start][1]
     body = [(line, cells) for line, cells in rows[start + 1 :] if cells != header]
     width = max(index for index, cell in enumerate(header) if cell) + 1
@@ -78,19 +100,22 @@ def _rows(text: str, separator: str, strict: bool) -> list[Row]:
     return [(reader.line_num, cells) for row in reader if any(cells := [cell.strip() for cell in row])]
 
 
-def _fit(text: str, separator: str, root: Path) -> tuple[bool, int, int]:
+def _fit(text: str, separator: str, root: Path, header_has: Sequence[str]) -> tuple[bool, int, int]:
     """Ranks a separator by whether it yields a header, and by the paths that it cuts out whole."""
-    rows = _rows(text[:100_000], separator, strict=False)[:_SAMPLE_ROWS]
+    rows = _rows(text[:_SAMPLE_CHARACTERS], separator, strict=False)[:_SAMPLE_ROWS]
     cells = [cell for _, row in rows if len(row) > 1 for cell in row]
     return (
-        _header_position(rows, root) is not None,
+        _header_position(rows, root, header_has) is not None,
         sum(os.path.isfile(root / cell) for cell in cells),
         sum(names_a_picture(cell, root) for cell in cells),
     )
 
 
-def _header_position(rows: list[Row], root: Path) -> int | None:
+def _header_position(rows: list[Row], root: Path, header_has: Sequence[str]) -> int | None:
     """Of the rows above the first picture, the one that names a path column, else the fullest."""
+    if header_has:
+        named = (set(header_has) <= set(map(column_name, cells)) for _, cells in rows[:_SAMPLE_ROWS])
+        return next((position for position, found in enumerate(named) if found), None)
     with_picture = (
         position
         for position, (_, cells) in enumerate(rows)

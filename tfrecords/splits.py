@@ -11,8 +11,8 @@ from emotion_tf.tfrecords.listing import Example
 TRAIN, VAL, TEST = SPLITS = ("train", "val", "test")
 _SPELLINGS = {
     **dict.fromkeys(("train", "training"), TRAIN),
-    **dict.fromkeys(("val", "valid", "validation", "dev"), VAL),
-    **dict.fromkeys(("test", "testing"), TEST),
+    **dict.fromkeys(("val", "valid", "validation", "dev", "publictest"), VAL),
+    **dict.fromkeys(("test", "testing", "privatetest"), TEST),
 }
 
 

@@ -1,24 +1,45 @@
 """Finds the PyTorch checkpoint that a user names: a file, a folder, or a repository on the hub."""
 
+import hashlib
 import re
 from pathlib import Path
 
 import numpy as np
 import safetensors.numpy
 
-from emotion_tf import hub
+from emotion_tf import atomic, hub
 from emotion_tf.errors import EmotionError
 
 FILE_NAME = "model.safetensors"
+_PICKLES = (".tar", ".pth", ".pt")
 
 
 def locate(name: str) -> Path:
     path = Path(name).expanduser()
-    if not path.exists() and re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", name):
+    if not path.exists() and path.suffix.lower() not in _PICKLES and re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", name):
         return hub.fetch_latest(name, FILE_NAME)
     path = path / FILE_NAME if path.is_dir() else path
     if not path.is_file():
-        raise EmotionError(f"expected a hub name, a safetensors file or a folder with {FILE_NAME}; {path} is none")
+        raise EmotionError(f"expected a hub name, a file of weights or a folder with {FILE_NAME}; {path} is none")
+    return _converted(path) if path.suffix.lower() in _PICKLES else path
+
+
+def _converted(pickled: Path) -> Path:
+    """PyTorch's own format, as Places365's ResNets come, as safetensors in the cache. Its pickle is never run."""
+    path = hub.writable("models/converted") / f"{hashlib.sha256(pickled.read_bytes()).hexdigest()}.safetensors"
+    if not path.exists():
+        try:
+            import torch
+        except ImportError as error:
+            raise EmotionError(f"reading {pickled} needs PyTorch, this once: pip install torch") from error
+        try:
+            stored = torch.load(pickled, map_location="cpu", weights_only=True)
+            state = stored.get("state_dict", stored)
+            tensors = {name.removeprefix("module."): value.contiguous().numpy() for name, value in state.items()}
+        except Exception as error:  # PyTorch fails on other files with errors of every type.
+            raise EmotionError(f"{pickled} is damaged, or holds more than a PyTorch network's weights") from error
+        with atomic.staged(path) as scratch:
+            safetensors.numpy.save_file(tensors, scratch)
     return path
 
 

@@ -1,6 +1,7 @@
-"""Layers that hold one learned tensor, which Keras lacks."""
+"""The small layers that Keras lacks."""
 
 import keras
+from keras import ops
 
 
 @keras.saving.register_keras_serializable("emotion_tf")
@@ -23,3 +24,59 @@ class Gain(keras.layers.Layer):
 
     def call(self, inputs: keras.KerasTensor) -> keras.KerasTensor:
         return inputs * self.gain
+
+
+@keras.saving.register_keras_serializable("emotion_tf")
+class Dropout(keras.layers.Dropout):
+    """Draws its mask for the global batch. Keras's own would repeat one mask on every device."""
+
+    def call(self, inputs: keras.KerasTensor, training: bool = False) -> keras.KerasTensor:
+        if not training or keras.config.backend() != "tensorflow":
+            return super().call(inputs, training)
+        import tensorflow as tf
+
+        replica = tf.distribute.get_replica_context()
+        if replica.num_replicas_in_sync == 1:
+            return super().call(inputs, training)
+        shape = tf.concat([[replica.num_replicas_in_sync], tf.shape(inputs)], axis=0)
+        return inputs * super().call(tf.ones(shape, inputs.dtype), training)[replica.replica_id_in_sync_group]
+
+
+def batch_norm(name: str | None = None) -> keras.layers.Layer:
+    """With PyTorch's settings, in which the papers' networks were trained."""
+    return keras.layers.BatchNormalization(momentum=0.9, epsilon=1e-5, name=name)
+
+
+@keras.saving.register_keras_serializable("emotion_tf")
+class Attention(keras.layers.Layer):
+    """Scaled dot-product attention over projected rows of tokens. As one layer, the fast path can fuse it."""
+
+    def __init__(self, heads: int, **kwargs: object) -> None:
+        super().__init__(**kwargs)
+        self.heads = heads
+
+    def get_config(self) -> dict[str, object]:
+        return super().get_config() | {"heads": self.heads}
+
+    def compute_output_shape(self, query_shape: tuple[int, ...], **_: object) -> tuple[int, ...]:
+        return query_shape
+
+    def call(self, query: keras.KerasTensor, key: keras.KerasTensor, value: keras.KerasTensor) -> keras.KerasTensor:
+        width, shape = query.shape[-1] // self.heads, ops.shape(query)
+        query, key, value = (
+            ops.transpose(ops.reshape(x, (*ops.shape(x)[:2], self.heads, width)), (0, 2, 1, 3))
+            for x in (query, key, value)
+        )
+        shares = ops.softmax(ops.matmul(query, ops.transpose(key, (0, 1, 3, 2))) * width**-0.5)
+        return ops.reshape(ops.transpose(ops.matmul(shares, value), (0, 2, 1, 3)), shape)
+
+
+@keras.saving.register_keras_serializable("emotion_tf")
+class Patches(keras.layers.Conv2D):
+    """A convolution whose stride is its kernel, done as one plain product."""
+
+    def convolution_op(self, inputs: keras.KerasTensor, kernel: keras.KerasTensor) -> keras.KerasTensor:
+        side, (_, height, width, channels) = self.kernel_size[0], inputs.shape
+        grid = ops.transpose(ops.reshape(inputs, (-1, side, width // side, side * channels)), (0, 2, 1, 3))
+        rows = ops.matmul(ops.reshape(grid, (-1, side * side * channels)), ops.reshape(kernel, (-1, self.filters)))
+        return ops.reshape(rows, (-1, height // side, width // side, self.filters))

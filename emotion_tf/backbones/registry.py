@@ -7,7 +7,7 @@ from emotion_tf import hub
 from emotion_tf.backbones import checkpoints, plugins
 from emotion_tf.backbones.spec import Backbone, Network, Request, TextTower
 from emotion_tf.errors import EmotionError
-from emotion_tf.images import Framing
+from emotion_tf.images import FACE_SIDE, Framing
 
 if TYPE_CHECKING:
     import keras
@@ -62,6 +62,12 @@ _KERAS_HUB_PINS = {
         "c894c6d9caa317a8ca1942986dee7a16a86c77734a4d691d2abe05389cfef358",
     ),
 }
+_SWIN_T = hub.HubFile(
+    "microsoft/swin-tiny-patch4-window7-224",
+    "d00d478bfaf1f417d34a1186673ad4b4be264c51",
+    checkpoints.FILE_NAME,
+    "a941acf68a76b365d67738d6c6dce4f0db3ea5224b7cff856d3f8f3753502d29",
+)
 
 
 def _siglip2_vision(request: Request) -> "keras.Model":
@@ -75,6 +81,12 @@ def _siglip2_vision(request: Request) -> "keras.Model":
     if tensors:
         siglip2.load_vision_weights(tower, tensors)
     return tower
+
+
+def _siglip2_pooling() -> "keras.Model":
+    from emotion_tf.backbones import siglip2
+
+    return siglip2.pooling(SIGLIP2_VISION.load())
 
 
 def _siglip2_text() -> "keras.Model":
@@ -99,7 +111,7 @@ def _convnextv2(name: str, request: Request) -> "keras.Model":
 def _alexnet(request: Request) -> "keras.Model":
     if request.pretrained and not request.weights:
         raise EmotionError(
-            "no hub has AlexNet's weights as safetensors: give torchvision's with --weights=FILE "
+            "AlexNet's weights are not downloaded: give torchvision's with --weights=FILE "
             "(docs/a4net.md shows how), or train with --nopretrained"
         )
     from emotion_tf.backbones import alexnet, taps
@@ -116,7 +128,24 @@ def _keras_hub(architecture: str, files: tuple[hub.HubFile, ...], request: Reque
         checkpoint = checkpoints.locate(request.weights) if request.weights else files[0].fetch()
     from emotion_tf.backbones import keras_hub_nets, taps
 
-    return taps.trunk_of(keras_hub_nets.network(architecture, request.size, checkpoint), request.size, normalise=True)
+    if architecture != "swin_t":
+        network = keras_hub_nets.network(architecture, request.size, checkpoint)
+    elif request.size == 224:
+        network = keras_hub_nets.swin_t(checkpoint)
+    else:
+        raise EmotionError("swin_t takes only pictures of 224 pixels")
+    return taps.trunk_of(network, request.size, normalise=True)
+
+
+def _fer_net(name: str, request: Request) -> "keras.Model":
+    if request.pretrained or request.size != FACE_SIDE:
+        raise EmotionError(
+            f"{name} takes {FACE_SIDE} pixels, and has no published weights. Train it with "
+            f"--flagfile={name}_fer2013, and give that run's folder as --face"
+        )
+    from emotion_tf.backbones import fer_nets, taps
+
+    return taps.trunk_of(getattr(fer_nets, name)(request.size), request.size, normalise=False)
 
 
 def _keras_hub_backbone(name: str, tag: str, revision: str, sha256: str) -> Backbone:
@@ -133,10 +162,17 @@ BACKBONES = {
         (SIGLIP2_VISION,),
         has_fast_path=True,
         text=TextTower(_TEXT_NETWORK, SIGLIP2_TEXT, SIGLIP2_TOKENIZER, length=64, logit_scale=112.67),
+        pooling=_siglip2_pooling,
+        any_size=False,
     ),
     **{f"convnextv2_{name}": Backbone(_CENTRE, functools.partial(_convnextv2, name)) for name in CONVNEXTV2_SIZES},
     "alexnet": Backbone(_CENTRE, _alexnet),
     **{name: _keras_hub_backbone(name, *pins) for name, pins in _KERAS_HUB_PINS.items()},
+    "swin_t": Backbone(_CENTRE, functools.partial(_keras_hub, "swin_t", (_SWIN_T,)), (_SWIN_T,), any_size=False),
+    **{
+        name: Backbone(Framing(FACE_SIDE, face=True), functools.partial(_fer_net, name), any_size=False)
+        for name in ("sfer", "bfer")
+    },
 }
 
 
@@ -152,4 +188,5 @@ def pinned_trunk(name: str = DEFAULT, size: int = 224) -> Network:
     """A backbone with the weights that it is pinned to."""
     backbone = find(name)
     identity = f"{name}/1/{backbone.files[0].sha256}"
-    return Network(identity, functools.partial(backbone.build, Request(size)), backbone.has_fast_path)
+    build = functools.partial(backbone.build, Request(size))
+    return Network(identity, build, backbone.has_fast_path, pooling=backbone.pooling)

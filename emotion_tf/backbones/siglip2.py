@@ -35,7 +35,7 @@ def vision_tower(shape: Shape = BASE) -> keras.Model:
     """From `pixels` in 0..255 to `early` and `late` features and the embedding, `pooled`."""
     pixels = keras.Input((shape.image_size, shape.image_size, 3), name="pixels")
     x = layers.Rescaling(1 / 127.5, -1, name="normalise")(pixels)
-    x = layers.Conv2D(shape.width, shape.patch_size, shape.patch_size, name="patches")(x)
+    x = own_layers.Patches(shape.width, shape.patch_size, shape.patch_size, name="patches")(x)
     x = ops.reshape(x, (-1, (shape.image_size // shape.patch_size) ** 2, shape.width))
     blocks = _encoder(x, shape)
     tokens = _norm("final_norm")(blocks[-1])
@@ -47,6 +47,14 @@ def vision_tower(shape: Shape = BASE) -> keras.Model:
         taps.map_name("pooled"): tokens,
     }
     return keras.Model({"pixels": pixels}, outputs, name="siglip2_vision")
+
+
+def pooling(tensors: Tensors, shape: Shape = BASE) -> keras.Model:
+    """The vision tower's last part alone, from its final tokens to `pooled`, with its weights."""
+    tokens = keras.Input(((shape.image_size // shape.patch_size) ** 2, shape.width))
+    model = keras.Model(tokens, _attention_pool(tokens, shape), name="siglip2_pooling")
+    weights.assign(model, _pool_weights(tensors, shape.heads))
+    return model
 
 
 def text_tower(shape: Shape = BASE) -> keras.Model:
@@ -78,12 +86,8 @@ def _encoder(x: keras.KerasTensor, shape: Shape) -> list[keras.KerasTensor]:
 
 
 def _self_attention(x: keras.KerasTensor, shape: Shape, name: str) -> keras.KerasTensor:
-    length, head_width = x.shape[1], shape.width // shape.heads
     x = layers.Dense(3 * shape.width, name=f"{name}_qkv")(_norm(f"{name}_attention_norm")(x))
-    x = ops.transpose(ops.reshape(x, (-1, length, 3 * shape.heads, head_width)), (0, 2, 1, 3))
-    query, key, value = ops.split(x, 3, axis=1)
-    attention = ops.softmax(ops.matmul(query, ops.transpose(key, (0, 1, 3, 2))) * head_width**-0.5)
-    x = ops.reshape(ops.transpose(ops.matmul(attention, value), (0, 2, 1, 3)), (-1, length, shape.width))
+    x = own_layers.Attention(shape.heads)(*ops.split(x, 3, axis=2))
     return layers.Dense(shape.width, name=f"{name}_attention_out")(x)
 
 
@@ -105,23 +109,29 @@ def _attention_pool(tokens: keras.KerasTensor, shape: Shape) -> keras.KerasTenso
 
 def load_vision_weights(tower: keras.Model, tensors: Tensors) -> None:
     """Fills the tower from a transformers checkpoint's `vision_model` tensors."""
-    width, heads = tower.get_layer("pool_scores").kernel.shape
-    to_query, to_key, to_value = np.split(tensors["head.attention.in_proj_weight"], 3)
-    query_bias, _, value_bias = np.split(tensors["head.attention.in_proj_bias"], 3)
-    query = (to_query.astype(np.float64) @ tensors["head.probe"].ravel() + query_bias).reshape(heads, -1)
-    scores = np.einsum("hd,hdw->wh", query, to_key.reshape(heads, -1, width)) * query.shape[1] ** -0.5
     weights.assign(
         tower,
         {
             **_encoder_weights(tensors),
-            **_mlp_weights(tensors, "pool", "head", "layernorm"),
+            **_pool_weights(tensors, heads=tower.get_layer("pool_scores").units),
             "patches": weights.torch_layer(tensors, "embeddings.patch_embedding"),
             "final_norm": weights.torch_layer(tensors, "post_layernorm"),
-            "pool_scores": [scores],
-            "pool_values": [to_value.reshape(heads, -1, width).swapaxes(1, 2), value_bias.reshape(heads, -1)],
-            "pool_out": weights.torch_layer(tensors, "head.attention.out_proj"),
         },
     )
+
+
+def _pool_weights(tensors: Tensors, heads: int) -> dict[str, list[np.ndarray]]:
+    width = tensors["head.probe"].size
+    to_query, to_key, to_value = np.split(tensors["head.attention.in_proj_weight"], 3)
+    query_bias, _, value_bias = np.split(tensors["head.attention.in_proj_bias"], 3)
+    query = (to_query.astype(np.float64) @ tensors["head.probe"].ravel() + query_bias).reshape(heads, -1)
+    scores = np.einsum("hd,hdw->wh", query, to_key.reshape(heads, -1, width)) * query.shape[1] ** -0.5
+    return {
+        **_mlp_weights(tensors, "pool", "head", "layernorm"),
+        "pool_scores": [scores],
+        "pool_values": [to_value.reshape(heads, -1, width).swapaxes(1, 2), value_bias.reshape(heads, -1)],
+        "pool_out": weights.torch_layer(tensors, "head.attention.out_proj"),
+    }
 
 
 def load_text_weights(tower: keras.Model, tensors: Tensors) -> None:

@@ -1,7 +1,7 @@
 """What the rest of the package knows of a backbone. Nothing here needs Keras."""
 
 import dataclasses
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from emotion_tf import hub
@@ -13,11 +13,17 @@ if TYPE_CHECKING:
 
 @dataclasses.dataclass(frozen=True)
 class Network:
-    """A Keras model to be built on demand. Equal identities promise equal outputs, for the caches."""
+    """A Keras model to be built on demand. Equal identities promise equal outputs, for the caches.
+
+    `ranges` are what the fast path needs to know of convolutions' outputs. `pooling` builds only the part
+    from `pooled_map` to `pooled`, which is all that Grad-CAM needs beside the fast path.
+    """
 
     identity: str
     build: Callable[[], "keras.Model"]
     has_fast_path: bool = False
+    ranges: Mapping[str, Sequence[float]] = dataclasses.field(default_factory=dict)
+    pooling: Callable[[], "keras.Model"] | None = None
 
 
 @dataclasses.dataclass(frozen=True)
@@ -53,3 +59,5 @@ class Backbone:
     files: tuple[hub.HubFile, ...] = ()
     has_fast_path: bool = False
     text: TextTower | None = None
+    pooling: Callable[[], "keras.Model"] | None = None
+    any_size: bool = True

@@ -4,11 +4,12 @@ A trunk maps `pixels` in 0..255 to the vectors `early`, `late` and `pooled`. Bes
 the map that it was pooled from, which Grad-CAM needs.
 """
 
+from collections.abc import Mapping
 from typing import Any
 
 import keras
 import numpy as np
-from keras import layers
+from keras import layers, ops
 
 from emotion_tf.errors import EmotionError
 
@@ -26,13 +27,28 @@ def vectors_only(trunk: keras.Model) -> keras.Model:
     return keras.Model(trunk.input, outputs, name=trunk.name)
 
 
+def at_least_two(trunk: keras.Model, inputs: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Doubles a lone picture for a convolutional trunk: on AVX2, oneDNN is 300 times slower on one than on two."""
+    if not any(type(layer) is layers.Conv2D for layer in trunk._flatten_layers()):
+        return inputs
+    count = ops.shape(inputs["pixels"])[0]
+    rows = ops.minimum(ops.arange(ops.maximum(count, 2)), count - 1)
+    return {name: ops.take(x, rows, axis=0) for name, x in inputs.items()}
+
+
+def run(trunk: keras.Model, inputs: Mapping[str, Any]) -> dict[str, Any]:
+    """Inference on a batch of any size."""
+    count, outputs = ops.shape(inputs["pixels"])[0], trunk(at_least_two(trunk, inputs), training=False)
+    return {name: x[:count] for name, x in outputs.items()}
+
+
 def calls_in_order(model: keras.Model) -> list[Any]:
     """A functional model's calls, inputs aside, in running order. Keras has no public list of them."""
     levels = sorted(model._nodes_by_depth.items(), reverse=True)
     return [node for _, nodes in levels for node in nodes if not node.is_input]
 
 
-def imagenet_input(size: int) -> tuple[keras.KerasTensor, keras.KerasTensor]:
+def imagenet_input(size: int | None) -> tuple[keras.KerasTensor, keras.KerasTensor]:
     """The `pixels` input, and those pixels as networks trained on ImageNet expect them."""
     pixels = keras.Input((size, size, 3), name="pixels")
     scale, offset = 1 / (255 * _IMAGENET_SPREAD), -_IMAGENET_MEAN / _IMAGENET_SPREAD

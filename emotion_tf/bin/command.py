@@ -16,7 +16,10 @@ from emotion_tf.errors import EmotionError
 from emotion_tf.progress import log
 
 FLAGFILES = Path(__file__).parents[1] / "flags"
-_PATH_FLAGS = ("data", "model", "draw", "output", "probe", "records", "run", "source")
+_PATH_FLAGS = (
+    *("data", "model", "draw", "output", "probe", "records", "run", "source", "boxes", "files", "contact_sheet"),
+    *("context", "body", "face", "label_table"),
+)
 SOME_FAILED, REFUSED, INTERRUPTED, PIPE_CLOSED = 1, 2, 130, 141
 
 

@@ -1,9 +1,11 @@
 """usage: emotion-tf COMMAND [flags]
 
-  predict    read the emotion in pictures and folders
+  predict    read the emotion in pictures, videos and folders
   prepare    turn labelled pictures into TFRecords
   train      train a model on your own labels
   evaluate   score a model on held-out labelled pictures
+  export     write a SavedModel for TensorFlow Serving
+  serve      serve a model over HTTP, with a page to try it on
   download   fill the cache, for use offline
 
 `emotion-tf COMMAND --help` shows a command's flags and an example."""
@@ -13,7 +15,7 @@ import sys
 
 import emotion_tf
 
-COMMANDS = ("predict", "prepare", "train", "evaluate", "download")
+COMMANDS = ("predict", "prepare", "train", "evaluate", "export", "serve", "download")
 
 
 def main() -> None:

@@ -18,9 +18,14 @@ def define_engine(values: flags.FlagValues) -> None:
     flags.DEFINE_enum("engine", "auto", ENGINES, "int8 on the CPU, or float Keras; auto takes Keras on a GPU.", values)
 
 
-def define_model(values: flags.FlagValues) -> None:
-    flags.DEFINE_string("model", "picture", "A run's folder, or the name of a shipped model.", values)
-    define_engine(values)
+def define_threads(values: flags.FlagValues) -> None:
+    flags.DEFINE_integer("threads", None, "The cores to use; else all that the process may.", 1, 1024, values)
+
+
+def define_model(values: flags.FlagValues, engine: bool = True) -> None:
+    flags.DEFINE_string("model", "picture", "A run's folder, or a shipped model: picture, people or face.", values)
+    if engine:
+        define_engine(values)
 
 
 def define_source(values: flags.FlagValues) -> None:

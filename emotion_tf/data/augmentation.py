@@ -1,18 +1,27 @@
-"""The paper's augmentation as a tf.data pipeline: a random resized crop, and a flip."""
+"""Pixels for training, as tf.data pipelines: A4Net's random crops, and MBN's context, body and face."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 import tensorflow as tf
 
+from emotion_tf.data import feeding
 from emotion_tf.data.rows import Rows
+from emotion_tf.images import FACE_SIDE, Framing
+from emotion_tf.manifest import BODY, FACE
 from emotion_tf.store import Vectors
 
 # As torchvision's RandomResizedCrop, which EmoSet's authors train with.
 _ASPECTS, _ATTEMPTS = (3 / 4, 4 / 3), 10
 _JPEG_REDUCTIONS = (1, 2, 4, 8)
-_SHUFFLE_BUFFER, _OPEN_SHARDS = 256, 16
+_IMAGE = {"image": tf.io.FixedLenFeature((), tf.string)}
+_PEOPLE = {
+    "people/box": tf.io.FixedLenSequenceFeature((4,), tf.float32, allow_missing=True),
+    "people/face": tf.io.FixedLenSequenceFeature((), tf.string, allow_missing=True),
+}
+# From a picture's height and width to the (top, left, height, width) to cut out.
+Window = Callable[[tf.Tensor, tf.Tensor], tf.Tensor]
 
 
 def crop_box(height: tf.Tensor, width: tf.Tensor, min_area: float, draws: tf.Tensor) -> tf.Tensor:
@@ -27,14 +36,21 @@ def crop_box(height: tf.Tensor, width: tf.Tensor, min_area: float, draws: tf.Ten
     return tf.cast(tf.concat([corner, size], axis=0), tf.int32)
 
 
-def augment(encoded: tf.Tensor, seed: tf.Tensor, size: int, min_area: float) -> tf.Tensor:
-    """A record's JPEG or PNG as uint8 pixels of shape (size, size, 3). The seed decides the outcome."""
-    draws = tf.random.stateless_uniform([2 * _ATTEMPTS + 3], seed)
+def window_of(box: tf.Tensor, height: tf.Tensor, width: tf.Tensor) -> tf.Tensor:
+    """What `boxes.cut_out` takes for a box in fractions, as (top, left, height, width)."""
+    size = tf.stack([height, width])
+    corners = tf.cast(tf.round(tf.reshape(box, (2, 2))[:, ::-1] * tf.cast(size, tf.float32)), tf.int32)
+    start = tf.minimum(corners[0], size - 1)
+    return tf.concat([start, tf.maximum(corners[1] - start, 1)], axis=0)
+
+
+def cut(encoded: tf.Tensor, window: Window, size: int) -> tf.Tensor:
+    """Part of a record's JPEG or PNG, as float pixels of shape (size, size, 3)."""
 
     def from_jpeg() -> tf.Tensor:
         # Only the crop is decoded, and at the smallest scale that still leaves enough pixels.
         shape = tf.io.extract_jpeg_shape(encoded)
-        box = crop_box(shape[0], shape[1], min_area, draws)
+        box = window(shape[0], shape[1])
         level = tf.reduce_sum(tf.cast(tf.reduce_min(box[2:]) >= size * np.array(_JPEG_REDUCTIONS[1:], "i4"), tf.int32))
         decoders = [
             lambda ratio=ratio: tf.io.decode_and_crop_jpeg(
@@ -52,39 +68,86 @@ def augment(encoded: tf.Tensor, seed: tf.Tensor, size: int, min_area: float) -> 
 
     def from_png() -> tf.Tensor:
         image = tf.io.decode_png(encoded, channels=3)
-        box = crop_box(tf.shape(image)[0], tf.shape(image)[1], min_area, draws)
+        box = window(tf.shape(image)[0], tf.shape(image)[1])
         return tf.image.resize(image[box[0] : box[0] + box[2], box[1] : box[1] + box[3]], (size, size), antialias=True)
 
-    pixels = tf.cast(tf.cond(tf.io.is_jpeg(encoded), from_jpeg, from_png) + 0.5, tf.uint8)
-    return tf.cond(draws[-1] < 0.5, lambda: tf.reverse(pixels, [1]), lambda: pixels)
+    return tf.cond(tf.io.is_jpeg(encoded), from_jpeg, from_png)
 
 
-def batches(
-    parts: Sequence[Rows], labels: Vectors, size: int, min_area: float, batch_size: int, seed: int
+def augment(encoded: tf.Tensor, seed: tf.Tensor, framing: Framing, min_area: float) -> tf.Tensor:
+    """A random resized crop and a flip, as uint8 pixels. The seed decides the outcome."""
+    draws = tf.random.stateless_uniform([2 * _ATTEMPTS + 3], seed)
+    pixels = cut(
+        encoded,
+        lambda height, width: crop_box(height, width, min_area, draws),
+        FACE_SIDE if framing.face else framing.size,
+    )
+    return _finished(_as_face(tf.image.rgb_to_grayscale(pixels), framing) if framing.face else pixels, draws[-1] < 0.5)
+
+
+def _as_face(grey: tf.Tensor, framing: Framing) -> tf.Tensor:
+    return tf.tile(tf.image.resize(grey, (framing.size, framing.size)), (1, 1, 3))
+
+
+def _finished(pixels: tf.Tensor, flip: tf.Tensor) -> tf.Tensor:
+    pixels = tf.cast(pixels + 0.5, tf.uint8)
+    return tf.cond(flip, lambda: tf.reverse(pixels, [1]), lambda: pixels)
+
+
+def picture_batches(
+    parts: Sequence[Rows], labels: Vectors, framing: Framing, min_area: float, seed: int, feed: feeding.Feed
 ) -> tf.data.Dataset:
     """Endless batches of ({"pixels"}, labels). `labels` have a row for each kept row of `parts`, in order."""
-    shards, starts, position = [], [], 0
-    for part in parts:
-        for path, length in part.records.shards(part.split):
-            shards.append(path)
-            starts.append(position)
-            position += length
-    kept = np.concatenate([part.kept for part in parts])
-    label_row = tf.constant(np.where(kept, np.cumsum(kept) - 1, -1))
-    tables = tf.nest.map_structure(tf.constant, labels)
 
-    def read(path: tf.Tensor, start: tf.Tensor) -> tf.data.Dataset:
-        return tf.data.TFRecordDataset(path, buffer_size=1 << 18).enumerate(start)
+    def pixels(record: tf.Tensor, _: tf.Tensor, __: tf.Tensor, draw: tf.Tensor) -> dict[str, tf.Tensor]:
+        return {"pixels": augment(tf.io.parse_single_example(record, _IMAGE)["image"], draw, framing, min_area)}
 
-    def load(count: tf.Tensor, example: tuple[tf.Tensor, tf.Tensor]) -> tuple[tf.Tensor, tf.Tensor]:
-        encoded = tf.io.parse_single_example(example[1], {"image": tf.io.FixedLenFeature((), tf.string)})["image"]
-        return augment(encoded, tf.stack([np.int64(seed), count]), size, min_area), label_row[example[0]]
+    return _batches(parts, pixels, {}, labels, seed, feed)
 
-    examples = tf.data.Dataset.from_tensor_slices((shards, np.array(starts, np.int64))).shuffle(len(shards), seed)
-    examples = examples.interleave(read, cycle_length=_OPEN_SHARDS).filter(lambda row, _: label_row[row] >= 0)
-    loaded = examples.shuffle(_SHUFFLE_BUFFER, seed).repeat().enumerate().map(load, tf.data.AUTOTUNE)
-    return (
-        loaded.batch(batch_size, drop_remainder=True)
-        .map(lambda pixels, rows: ({"pixels": pixels}, {name: tf.gather(t, rows) for name, t in tables.items()}))
-        .prefetch(2)
-    )
+
+def person_batches(
+    parts: Sequence[Rows],
+    features: Vectors,
+    labels: Vectors,
+    views: Mapping[str, Framing],
+    spare_faces: Sequence[bytes],
+    seed: int,
+    feed: feeding.Feed,
+) -> tf.data.Dataset:
+    """The pixels of `views`, flipped together at random, beside the `features` of the frozen ones.
+
+    A person with no visible face gets one of `spare_faces`. The network masks it, and its batch norm
+    goes on seeing faces alone.
+    """
+
+    def pixels(record: tf.Tensor, place: tf.Tensor, row: tf.Tensor, draw: tf.Tensor) -> dict[str, tf.Tensor]:
+        fields, found = tf.io.parse_single_example(record, _IMAGE | _PEOPLE), {}
+        for view, framing in views.items():
+            if view == FACE:
+                own, spare = fields["people/face"][place], tf.constant(spare_faces)[row % len(spare_faces)]
+                grey = tf.io.decode_raw(tf.where(own == b"", spare, own), tf.uint8)
+                found[view] = _as_face(tf.reshape(grey, (FACE_SIDE, FACE_SIDE, 1)), framing)
+            else:
+                box = fields["people/box"][place] if view == BODY else tf.constant([0.0, 0, 1, 1])
+                found[view] = cut(fields["image"], lambda *shape, box=box: window_of(box, *shape), framing.size)
+        flip = tf.random.stateless_uniform((), draw) < 0.5
+        return {view: _finished(crop, flip) for view, crop in found.items()}
+
+    return _batches(parts, pixels, features, labels, seed, feed)
+
+
+def _batches(
+    parts: Sequence[Rows],
+    pixels: Callable[..., dict[str, tf.Tensor]],
+    features: Vectors,
+    labels: Vectors,
+    seed: int,
+    feed: feeding.Feed,
+) -> tf.data.Dataset:
+    def load(draw: tf.Tensor, example: tuple[tf.Tensor, ...]) -> tuple[dict[str, tf.Tensor], tf.Tensor]:
+        return pixels(*example, tf.stack([np.int64(seed), draw])), example[-1]
+
+    features_of, labels_of = feeding.look_up(features), feeding.look_up(labels)
+    loaded = feeding.from_records(parts, seed, feed).map(load, tf.data.AUTOTUNE)
+    batches = loaded.batch(feed.own_size, drop_remainder=True)
+    return batches.map(lambda inputs, rows: (inputs | features_of(rows), labels_of(rows)))

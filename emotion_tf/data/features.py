@@ -1,45 +1,90 @@
-"""A frozen trunk's features for records, computed once for each picture."""
+"""A frozen trunk's features for records, computed once for each picture, body or face."""
 
-from collections.abc import Iterable, Sequence
+import dataclasses
+import functools
+import hashlib
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
+from PIL import Image
 
-from emotion_tf import images, progress
+from emotion_tf import boxes, images, progress
 from emotion_tf.backbones.spec import Network
 from emotion_tf.data import attributes, rows
 from emotion_tf.engines import selection
 from emotion_tf.engines.engine import Engine
+from emotion_tf.manifest import BODY, FACE, HAS_FACE, PICTURE, Manifest
 from emotion_tf.store import Vectors, VectorStore
 
 
-def store_for(engine: Engine, framing: images.Framing) -> VectorStore:
-    return VectorStore("features", f"{engine.identity}/{framing}/{images.PIXELS_VERSION}")
+@dataclasses.dataclass(frozen=True)
+class Crop:
+    """What a trunk is shown for a run of `rows`. `key` names its pixels; `image` is None for an unseen face."""
+
+    key: bytes
+    image: Callable[[], Image.Image] | None
+    rows: int = 1
 
 
-def of_rows(parts: Sequence[rows.Rows], trunk: Network, framing: images.Framing, engine: str) -> Vectors:
-    return extract(rows.encoded_pictures(parts), sum(map(len, parts)), selection.engine_for(trunk, engine), framing)
+def whole(encoded: bytes, rows: int = 1) -> Crop:
+    return Crop(encoded, lambda: images.decode(encoded).image, rows)
 
 
-def extract(
-    pictures: Iterable[bytes], count: int, engine: Engine, framing: images.Framing, cached: bool = True
+def crops_of(parts: Sequence[rows.Rows], view: str = PICTURE) -> Iterator[Crop]:
+    for record in rows.records_of(parts):
+        if view == BODY:
+            digest = hashlib.sha256(record.encoded).digest()
+            detailed = functools.cache(functools.partial(images.decode, record.encoded, images.DETAIL_SIDE))
+            for box in record.boxes:
+                yield Crop(digest + box.tobytes(), functools.partial(_body, detailed, box))
+        elif view == FACE:
+            yield from (Crop(face, functools.partial(rows.face_image, face) if face else None) for face in record.faces)
+        else:
+            yield whole(record.encoded, record.rows)
+
+
+def _body(picture: Callable[[], images.Picture], box: np.ndarray) -> Image.Image:
+    return boxes.cut_out(picture().image, box)
+
+
+def of_rows(
+    parts: Sequence[rows.Rows], trunk: Network, framing: images.Framing, engine: str, view: str = PICTURE
 ) -> Vectors:
-    """The trunk's outputs and the measured attributes of `count` encoded pictures, a row for each."""
-    store = store_for(engine, framing) if cached else None
+    return extract(crops_of(parts, view), sum(map(len, parts)), selection.engine_for(trunk, engine), framing)
 
-    def prepare(encoded: bytes) -> tuple[tuple[bytes, Vectors], Vectors | None]:
-        if store and (known := store.get(encoded)):
-            return (encoded, known), None
-        pixels = framing.pixels(images.decode(encoded).image)
-        return (encoded, attributes.measure(pixels)), {"pixels": pixels}
+
+def for_head(manifest: Manifest, parts: Sequence[rows.Rows], of_view: Callable[[str], Vectors]) -> Vectors:
+    """The inputs of a model's head, from each of its views' features."""
+    if not manifest.reads_people:
+        return of_view(PICTURE)
+    return {view: of_view(view)["pooled"] for view in manifest.trunks} | {HAS_FACE: rows.has_face(parts)}
+
+
+def extract(crops: Iterable[Crop], count: int, engine: Engine, framing: images.Framing, cached: bool = True) -> Vectors:
+    """The trunk's vectors and the measured attributes, for `count` rows. An unseen face's are zero."""
+    store = VectorStore("features", f"{engine.identity}/{framing}/{images.PIXELS_VERSION}") if cached else None
+
+    def prepare(crop: Crop) -> tuple[tuple[Crop, Vectors], Vectors | None]:
+        if crop.image is None:
+            return (crop, {}), None
+        if store and (known := store.get(crop.key)):
+            return (crop, known), None
+        pixels = framing.pixels(crop.image())
+        return (crop, attributes.measure(pixels)), {"pixels": pixels}
 
     columns: Vectors = {}
+    row = 0
     with progress.bar("Computing features", count) as bar:
-        for row, ((encoded, vectors), outputs) in enumerate(engine.map(prepare, pictures)):
-            vectors |= outputs or {}
+        for (crop, vectors), outputs in engine.map(prepare, crops):
+            vectors |= {name: vector for name, vector in (outputs or {}).items() if vector.ndim == 1}
             if store and outputs:
-                store.put(encoded, vectors)
-            columns = columns or {name: np.empty((count, len(vector)), "f4") for name, vector in vectors.items()}
+                store.put(crop.key, vectors)
+            columns = columns or {name: np.zeros((count, len(vector)), "f4") for name, vector in vectors.items()}
             for name, vector in vectors.items():
-                columns[name][row] = vector
-            bar.update()
+                columns[name][row : row + crop.rows] = vector
+            row += crop.rows
+            bar.update(crop.rows)
+    if count and not columns:  # Nobody showed a face, and the columns' widths are still needed.
+        blank = Crop(b"blank", lambda: Image.new("RGB", (1, 1)))
+        return {name: np.zeros((count, x.shape[1]), "f4") for name, x in extract([blank], 1, engine, framing).items()}
     return columns

@@ -1,10 +1,11 @@
-"""Fetches and derives ahead of time all that the default backbone needs, and any others' weights."""
+"""Fetches and derives ahead of time all that the shipped models need, and other backbones' weights."""
 
 from collections.abc import Sequence
 
 from emotion_tf.backbones import registry
 from emotion_tf.backbones.spec import Request
 from emotion_tf.data import attributes
+from emotion_tf.detection import faces, people
 from emotion_tf.engines.int8 import Int8Engine
 
 
@@ -16,6 +17,9 @@ def fill_cache(other_backbones: Sequence[str] = ()) -> None:
     assert text
     Int8Engine(registry.pinned_trunk())
     Int8Engine(text.network)
+    Int8Engine(people.network())
+    people.WEIGHTS.fetch()
+    faces.finder()
     attributes.ZeroShotLabeller(text)
     for backbone in others:
         backbone.build(Request(backbone.framing.size))

@@ -3,6 +3,7 @@
 import collections
 import contextlib
 import dataclasses
+import functools
 import hashlib
 import io
 import json
@@ -21,13 +22,16 @@ from emotion_tf.tfrecords import layouts, splits, survey
 if TYPE_CHECKING:
     import tensorflow as tf
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 SUMMARY = "records.json"
 
 
 @dataclasses.dataclass(frozen=True)
 class Records:
-    """`dataset` is TensorFlow Datasets' own folder inside `path`. `official` splits came with the source."""
+    """`dataset` is TensorFlow Datasets' own folder inside `path`. `official` splits came with the source.
+
+    With `people`, a record is a picture, and `sizes`, `skipped` and `remarks` count the people in them.
+    """
 
     path: Path
     dataset: str
@@ -37,28 +41,35 @@ class Records:
     official: bool
     skipped: dict[str, int]
     identical: dict[str, int]
+    people: bool = False
+    remarks: dict[str, int] = dataclasses.field(default_factory=dict)
 
     @classmethod
     def open(cls, path: Path) -> "Records":
         try:
             fields = json.loads((path / SUMMARY).read_bytes())
-            if (version := fields.pop("format_version")) != FORMAT_VERSION:
+            if (version := fields.pop("format_version")) not in range(1, FORMAT_VERSION + 1):
                 raise EmotionError(
-                    f"{path} has format {version}, and this release reads format {FORMAT_VERSION}: upgrade it"
+                    f"{path} has format {version}, and this release reads up to {FORMAT_VERSION}: upgrade it"
                 )
             return cls(path, **fields | {"targets": tuple(map(Target.from_json, fields["targets"]))})
         except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise EmotionError(f"{path / SUMMARY} is damaged: {error!r}") from error
 
-    def stream(self, split: str) -> "tf.data.Dataset":
+    @functools.cached_property
+    def _builder(self) -> Any:
+        import tensorflow_datasets as tfds
+
+        return tfds.builder_from_directory(self.path / self.dataset)
+
+    def stream(self, split: str, span: range | None = None) -> "tf.data.Dataset":
         """A split's records in their stored order, with `image` still encoded and `labels` by target name."""
         import tensorflow_datasets as tfds
 
         from emotion_tf.tfrecords.builders import label_key
 
-        builder = tfds.builder_from_directory(self.path / self.dataset)
-        records = builder.as_dataset(
-            split=split,
+        records = self._builder.as_dataset(
+            split=f"{split}[{span.start}:{span.stop}]" if span else split,
             decoders={"image": tfds.decode.SkipDecoding()},
             read_config=tfds.ReadConfig(try_autocache=False, interleave_cycle_length=1, override_buffer_size=1 << 20),
         )
@@ -70,9 +81,7 @@ class Records:
 
     def shards(self, split: str) -> list[tuple[str, int]]:
         """Each shard's path and length, in the order that `stream` reads them."""
-        import tensorflow_datasets as tfds
-
-        info = tfds.builder_from_directory(self.path / self.dataset).info.splits[split]
+        info = self._builder.info.splits[split]
         return list(zip(map(os.fspath, info.filepaths), info.shard_lengths, strict=True))
 
     @contextlib.contextmanager
@@ -87,9 +96,12 @@ class Records:
 
     def describe(self) -> str:
         sizes = ", ".join(f"{count} {split}" for split, count in self.sizes.items())
-        lines = [f"Pictures: {sizes} ({'split as given' if self.official else 'split by content'})"]
+        rows, how = "People" if self.people else "Pictures", "as given" if self.official else "by content"
+        lines = [f"{rows}: {sizes} (split {how})"]
         if self.skipped:
             lines.append("Skipped: " + ", ".join(f"{count} {reason}" for reason, count in self.skipped.items()))
+        if self.remarks:
+            lines.append("Kept: " + ", ".join(f"{count} {remark}" for remark, count in self.remarks.items()))
         if self.identical["files"]:
             counts = "Identical files: {files}; {with_other_labels} differ in label, {across_splits} straddle splits"
             lines.append(counts.format(**self.identical))
@@ -98,6 +110,11 @@ class Records:
 
 def prepare(layout: str, source: Path, path: Path, options: layouts.SourceOptions, overwrite: bool = False) -> Records:
     """Writes a source's records to `path`, unless those there were made from the very same data."""
+    with atomic.locked(path):
+        return _prepare(layout, source, path, options, overwrite)
+
+
+def _prepare(layout: str, source: Path, path: Path, options: layouts.SourceOptions, overwrite: bool) -> Records:
     existing = Records.open(path) if (path / SUMMARY).exists() else None
     ours = {SUMMARY, Path(existing.dataset).parts[0]} if existing else set()
     if path.exists() and (not path.is_dir() or set(os.listdir(path)) - ours):
@@ -120,9 +137,10 @@ def open_or_prepare(data: Path, options: layouts.SourceOptions) -> Records:
         slot = hub.writable("records") / hashlib.sha256(ascii((data.resolve(), options)).encode()).hexdigest()[:24]
         slot.mkdir(mode=0o700, exist_ok=True)  # It will hold copies of the user's pictures.
         path = slot / f"{surveyed.fingerprint[:24]}.{FORMAT_VERSION}"
-        records = Records.open(path) if (path / SUMMARY).exists() else _write(layout, surveyed, path)
-        for outdated in set(slot.glob("[!.]*")) - {path}:
-            shutil.rmtree(outdated, ignore_errors=True)
+        with atomic.locked(slot, wait=True):
+            records = Records.open(path) if (path / SUMMARY).exists() else _write(layout, surveyed, path)
+            for outdated in set(slot.iterdir()) - {path}:
+                shutil.rmtree(outdated, ignore_errors=True)
     log.info("%s", records.describe())
     return records
 
@@ -138,22 +156,24 @@ def _write(layout: str, surveyed: survey.Survey, path: Path) -> Records:
 
     from emotion_tf.tfrecords import builders
 
-    with atomic.staged(path) as scratch:
+    with atomic.staged(path, alone=True) as scratch:
         scratch.mkdir()
         builder = builders.BUILDERS[layout](source=surveyed, data_dir=scratch)
         with contextlib.redirect_stdout(io.StringIO()):  # It prints the scratch folder's name.
             builder.download_and_prepare(download_config=tfds.download.DownloadConfig(try_download_gcs=False))
         shutil.rmtree(scratch / "downloads", ignore_errors=True)
-        sizes = collections.Counter(entry.split for entry in builder.entries)
+        sizes = collections.Counter(entry.split for entry in builder.entries for _ in entry.examples)
         records = Records(
             path,
             dataset=Path(builder.data_dir).relative_to(scratch).as_posix(),
             fingerprint=surveyed.fingerprint,
             targets=surveyed.listing.targets,
             sizes={split: sizes[split] for split in splits.SPLITS if sizes[split]},
-            official=any(entry.example.split for entry in builder.entries),
+            official=any(entry.examples[0].split for entry in builder.entries),
             skipped=dict(surveyed.skipped),
             identical=survey.count_identical(builder.entries),
+            people=surveyed.listing.has_people,
+            remarks=dict(+surveyed.remarks),
         )
         fields = {"format_version": FORMAT_VERSION, **dataclasses.asdict(records)}
         del fields["path"]

@@ -3,12 +3,15 @@
 import dataclasses
 import itertools
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
+from PIL import Image
 
 from emotion_tf import labels
 from emotion_tf.data.records import Records
 from emotion_tf.errors import EmotionError
+from emotion_tf.images import FACE_SIDE
 from emotion_tf.labels import Kind, Target
 from emotion_tf.store import Vectors
 from emotion_tf.tfrecords import splits
@@ -20,7 +23,8 @@ _BATCH = 4096
 class Rows:
     """Some of one split. The arrays cover the whole split, and `kept` marks the chosen rows.
 
-    `pictures` are the first 64 bits of each source file's SHA-256; `lots` are their families' lots.
+    A row is a picture, or a person in one. `pictures` are the first 64 bits of each source file's SHA-256,
+    `lots` are their families' lots, and `places` count a record's rows from 0.
     """
 
     records: Records
@@ -28,17 +32,28 @@ class Rows:
     kept: np.ndarray
     pictures: np.ndarray
     lots: np.ndarray
+    places: np.ndarray
+    faces: np.ndarray
     labels: Vectors
 
     @classmethod
     def of(cls, records: Records, split: str) -> "Rows":
-        stream = records.stream(split).map(lambda record: (record["digest"], record["family"], record["labels"]))
+        import tensorflow as tf
+
+        def columns(record: dict[str, Any]) -> tuple[Any, ...]:
+            if not records.people:
+                return record["digest"], record["family"], 0, False, record["labels"]
+            faces = record["people"]["face"] != b""
+            shared = (tf.fill(tf.shape(faces), record[name]) for name in ("digest", "family"))
+            return *shared, tf.range(tf.size(faces)), faces, record["labels"]
+
         with records.reading():
-            digests, families, batches = zip(*stream.batch(_BATCH).as_numpy_iterator(), strict=True)
-        pictures = np.array([int(digest[:16], 16) for digest in itertools.chain(*digests)], np.uint64)
-        lots = np.array([splits.lot(family.decode()) for family in itertools.chain(*families)])
-        found = {name: np.concatenate([batch[name] for batch in batches]) for name in batches[0]}
-        return cls(records, split, np.ones(len(pictures), bool), pictures, lots, found)
+            stream = records.stream(split).map(columns)
+            batches = list((stream.unbatch() if records.people else stream).batch(_BATCH).as_numpy_iterator())
+        digests, families, places, faces, found = tf.nest.map_structure(lambda *x: np.concatenate(x), *batches)
+        pictures = np.array([int(digest[:16], 16) for digest in digests], np.uint64)
+        lots = np.array([splits.lot(family.decode()) for family in families])
+        return cls(records, split, np.ones(len(pictures), bool), pictures, lots, places, faces, found)
 
     def __len__(self) -> int:
         return int(self.kept.sum())
@@ -54,11 +69,43 @@ class Rows:
         return translate(self.labels[own.name], own, target)
 
 
-def encoded_pictures(parts: Sequence[Rows]) -> Iterator[bytes]:
-    for part in parts:
+@dataclasses.dataclass(frozen=True)
+class Record:
+    """A picture and its kept `rows`. Where those are people, each has a box, and a face or else empty bytes."""
+
+    encoded: bytes
+    rows: int
+    boxes: Sequence[np.ndarray] = ()
+    faces: Sequence[bytes] = ()
+
+
+def face_image(face: bytes) -> Image.Image:
+    return Image.frombytes("L", (FACE_SIDE, FACE_SIDE), face).convert("RGB")
+
+
+def records_of(parts: Sequence[Rows]) -> Iterator[Record]:
+    """Reads only the stretch of each split that holds kept rows."""
+    for part in filter(len, parts):
+        starts = np.flatnonzero(part.places == 0)
+        first, last = np.searchsorted(starts, np.flatnonzero(part.kept)[[0, -1]], side="right") - 1
         with part.records.reading():
-            stream = part.records.stream(part.split).map(lambda record: record["image"])
-            yield from itertools.compress(stream.as_numpy_iterator(), part.kept)
+            stream = part.records.stream(part.split, range(first, last + 1))
+            stream = stream.map(lambda record: (record["image"], record.get("people", {})))
+            masks = np.split(part.kept, starts[1:])[first : last + 1]
+            for (encoded, people), kept in zip(stream.as_numpy_iterator(), masks, strict=True):
+                if kept.any():
+                    yield Record(encoded, int(kept.sum()), *(people[name][kept] for name in ("box", "face") if people))
+
+
+def within(parts: Sequence[Rows], span: range) -> list[Rows]:
+    """Those of the kept rows whose numbers, counted through all the parts, are in `span`."""
+    starts = itertools.accumulate(map(len, parts), initial=0)
+    numbers = (start + np.cumsum(part.kept) - 1 for part, start in zip(parts, starts, strict=False))
+    return [part.where((span.start <= n) & (n < span.stop)) for part, n in zip(parts, numbers, strict=True)]
+
+
+def has_face(parts: Sequence[Rows]) -> np.ndarray:
+    return np.concatenate([np.empty(0), *(part.faces[part.kept] for part in parts)]).astype("f4")[:, None]
 
 
 def pictures_of(parts: Sequence[Rows]) -> np.ndarray:

@@ -9,6 +9,7 @@ class Head:
     def __init__(self, model: manifest.ModelFolder) -> None:
         weights = model.tensors(manifest.HEAD_WEIGHTS)
         self._session = Session(model.read(manifest.HEAD_GRAPH), weights=weights)
+        self.widths = {name: shape[1] for name, shape in self._session.shapes.items() if name not in weights}
         self._targets = model.manifest.targets
 
     def __call__(self, features: Vectors) -> Vectors:

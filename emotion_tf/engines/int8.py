@@ -36,12 +36,13 @@ class Int8Engine:
     ) -> Iterator[tuple[Context, Vectors | None]]:
         items, cores = iter(items), parallel.cores()
         first = list(itertools.islice(items, 2))
-        # Workers beat threads inside one product, but a lone picture should still get every core.
-        workers = 1 if len(first) < 2 else min(cores, _MAX_WORKERS)
+        workers = min(cores, _MAX_WORKERS)
 
         def work(item: Item) -> tuple[Context, Vectors | None]:
             context, inputs = prepare(item)
-            return context, inputs and self._session(min(cores // workers, _MAX_WORKERS))(inputs)
+            # Workers beat threads inside one product, but a lone picture should still get every core.
+            threads = cores if len(first) < 2 and parallel.working() < 2 else cores // workers
+            return context, inputs and self._session(min(threads, _MAX_WORKERS))(inputs)
 
         return parallel.ordered_map(work, itertools.chain(first, items), workers)
 
@@ -60,10 +61,9 @@ def _graph_file(network: Network, identity: str) -> Path:
             return path
     model = network.build()
     log.info("Building the int8 graph of %s, which later runs reuse.", model.name)
-    from emotion_tf.backbones import taps
     from emotion_tf.engines import lowering
 
-    graph = lowering.lower(taps.vectors_only(model), int8=True)
+    graph = lowering.lower(model, int8=True, ranges=network.ranges)
     path = hub.writable("graphs") / _graph_name(stem, graph)
     with atomic.staged(path) as scratch:
         scratch.write_bytes(graph)

@@ -19,14 +19,15 @@ class KerasEngine:
         self._batch_size = 64 if tf.config.list_physical_devices("GPU") else 8
         model = taps.vectors_only(network.build())
         signature = {name: tf.TensorSpec(tensor.shape) for name, tensor in model.input.items()}
-        self._forward = tf.function(lambda inputs: model(inputs, training=False), input_signature=[signature])
+        self._forward = tf.function(lambda inputs: taps.run(model, inputs), input_signature=[signature])
 
     def map(
         self, prepare: Callable[[Item], tuple[Context, Vectors | None]], items: Iterable[Item]
     ) -> Iterator[tuple[Context, Vectors | None]]:
         prepared = parallel.ordered_map(prepare, items, parallel.cores())
         while batch := list(itertools.islice(prepared, self._batch_size)):
-            outputs = self._run([inputs for _, inputs in batch if inputs])
+            alike = itertools.groupby((inputs for _, inputs in batch if inputs), lambda x: x["pixels"].shape)
+            outputs = itertools.chain.from_iterable(self._run(list(examples)) for _, examples in alike)
             for context, inputs in batch:
                 yield context, inputs and next(outputs)
 

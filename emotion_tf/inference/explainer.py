@@ -4,50 +4,75 @@ import dataclasses
 from collections.abc import Sequence
 
 import numpy as np
-from PIL import Image
 
-from emotion_tf import labels
-from emotion_tf.errors import EmotionError
-from emotion_tf.inference.gradcam import WORDS, GradCam
+from emotion_tf import boxes, labels
+from emotion_tf.inference.gradcam import WORDS, Mapper, Pulls
 from emotion_tf.inference.predictor import Predictor
+from emotion_tf.inference.scenes import Scene
 from emotion_tf.labels import Kind, Target
+from emotion_tf.manifest import BODY, CONTEXT, PICTURE
 from emotion_tf.models import saved
-from emotion_tf.results import Prediction
+
+_EXPLAINED_PEOPLE = 2
 
 
 @dataclasses.dataclass(frozen=True)
 class Heat:
-    """`grid` runs from 0 to 1, over the part of the picture that the network sees."""
+    """`grid` runs from 0 to 1, over `box`: the part of the picture that the network saw, in fractions."""
 
     caption: str
     grid: np.ndarray
+    box: np.ndarray
 
 
 class Explainer:
-    """Explains the model's first target, or the free `words`, and its scene and expression."""
+    """Explains the model's first target, or the free `words`, and its scene and expression.
+
+    For a model of people, it explains the first target of the two largest, in each view.
+    """
 
     def __init__(self, predictor: Predictor, words: Sequence[str] | None = None) -> None:
-        manifest = predictor.manifest
-        self._framing, self._first = manifest.framing, manifest.targets[0]
-        self._branches = [
-            t for t in manifest.targets if t.name in manifest.branches and t.name in labels.LATE_ATTRIBUTES
-        ]
-        directions = None
+        self._predictor, manifest = predictor, predictor.manifest
+        self._first, directions = manifest.targets[0], None
+        self._branches = [t for t in manifest.targets if t.name in set(manifest.branches) & set(labels.LATE_ATTRIBUTES)]
         if words:
             free, directions = predictor.free_target(words)
             self._first = dataclasses.replace(free, name=WORDS)
-        trunk = saved.trunk(predictor.model).build()
-        self._gradcam = GradCam(trunk, saved.head(predictor.model, trunk), manifest, directions)
+        self._pulls = Pulls(saved.head(predictor.model), manifest, directions)
+        trunks = (predictor.picture or predictor.people).trunks
+        shared = {trunk.identity: Mapper(trunk) for trunk in trunks.values()}
+        self._mappers = {view: shared[trunk.identity] for view, trunk in trunks.items()}
 
-    def __call__(self, image: Image.Image, prediction: Prediction) -> list[Heat]:
-        if prediction.error:
-            raise EmotionError(f"there is no answer to explain: {prediction.error}")
-        scores, attributes = prediction.scores or {}, prediction.attributes or {}
-        answers = {self._first: max(scores, key=scores.__getitem__, default="higher")}
+    def __call__(self, scene: Scene) -> list[Heat]:
+        if not (reader := self._predictor.picture):
+            largest = np.argsort([-boxes.area(subject.box) for subject in scene.subjects])[:_EXPLAINED_PEOPLE]
+            return [heat for person in sorted(largest.tolist()) for heat in self._person(scene, person)]
+        look, attributes = reader.look(), scene.prediction.attributes or {}
+        answers = {self._first: _best(scene.prediction.scores)}
         answers |= {target: str(attributes[target.name] or labels.UNKNOWN) for target in self._branches}
-        weights = {target.name: _contrast(target, answer) for target, answer in answers.items()}
-        grids = self._gradcam(self._framing.pixels(image), weights)
-        return [Heat(f"{target.name}: {answer}", grids[target.name]) for target, answer in answers.items()]
+        found = self._pulls(scene.features[look], {t.name: _contrast(t, answer) for t, answer in answers.items()})
+        # A branch with a stage of its own is explained there.
+        vectors = [t.name if t in self._branches and t.name in found[t.name] else "pooled" for t in answers]
+        pulls = [(vector, found[target.name][vector]) for target, vector in zip(answers, vectors, strict=True)]
+        grids = self._mappers[PICTURE](scene.pixels(look), scene.features[look], pulls)
+        seen = boxes.as_fractions(np.array(look.framing.box(scene.size)), scene.size)
+        return [
+            Heat(f"{t.name}: {answer}", grid, seen) for (t, answer), grid in zip(answers.items(), grids, strict=True)
+        ]
+
+    def _person(self, scene: Scene, person: int) -> list[Heat]:
+        reader, subject, name = self._predictor.people, scene.subjects[person], self._first.name
+        answer, heats = _best((scene.prediction.people or [])[person].scores), []
+        pulls = self._pulls(reader.head_inputs(scene, person), {name: _contrast(self._first, answer)})[name]
+        for view, look in reader.views(scene, person).items():
+            if (box := {CONTEXT: np.array([0, 0, 1, 1]), BODY: subject.box}.get(view, subject.face_box)) is not None:
+                (grid,) = self._mappers[view](scene.pixels(look), scene.features[look], [("pooled", pulls[view])])
+                heats.append(Heat(f"person {person + 1}, {view}: {answer}", grid, box))
+        return heats
+
+
+def _best(scores: dict[str, float] | None) -> str:
+    return max(scores, key=scores.__getitem__) if scores else "higher"
 
 
 def _contrast(target: Target, answer: str) -> np.ndarray:

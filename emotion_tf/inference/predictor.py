@@ -4,25 +4,38 @@ import collections
 import dataclasses
 import functools
 import os
-from collections.abc import Iterable, Iterator, Sequence
-from typing import cast, overload
+import threading
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, TypedDict, Unpack, cast, overload
 
 import numpy as np
-from PIL import Image
 
-from emotion_tf import files, framework, images
+from emotion_tf import framework, parallel
+from emotion_tf.backbones.spec import Network
 from emotion_tf.engines import selection, words
-from emotion_tf.engines.head import Head
+from emotion_tf.engines.engine import Engine
 from emotion_tf.errors import EmotionError, PictureError
 from emotion_tf.images import Source
-from emotion_tf.inference import reading
+from emotion_tf.inference import jobs, reading, scenes, writers
+from emotion_tf.inference.readers import PeopleReader, PictureReader
+from emotion_tf.inference.scenes import Job, Look, Scene
 from emotion_tf.labels import Kind, Target, distinct_classes, tidy
 from emotion_tf.manifest import ModelFolder
 from emotion_tf.models import saved
 from emotion_tf.results import Prediction
-from emotion_tf.store import Vectors
 
 DEFAULT_MODEL = "picture"
+
+
+class Options(TypedDict, total=False):
+    """`people` adds each person. `boxes` skips detecting them: one picture's boxes, or many's by path.
+
+    `fps` is the frames to score in each second of a video, and lets folders' videos in.
+    """
+
+    people: bool
+    boxes: jobs.Boxes | Mapping[str, jobs.Boxes] | None
+    fps: float | None
 
 
 class Predictor:
@@ -30,57 +43,109 @@ class Predictor:
 
     def __init__(self, model: ModelFolder, engine: str = "auto") -> None:
         framework.configure()
-        self.model, self.manifest = model, model.manifest
-        self._head = Head(model)
-        self._engine = selection.engine_for(saved.trunk(model), engine)
+        self.model, self.manifest, self._choice = model, model.manifest, engine
+        self._engines: dict[str, Engine] = {}
+        self._lock = threading.Lock()
+        self.picture = None if self.manifest.reads_people else PictureReader(model)
+        for trunk in (self.picture or self.people).trunks.values():
+            self._engine_for(trunk)
+
+    @functools.cached_property
+    def people(self) -> PeopleReader:
+        """This model if it reads people, else the shipped one."""
+        return PeopleReader(self.model if self.manifest.reads_people else ModelFolder.open("people"), self._engine_for)
+
+    def _engine_for(self, network: Network) -> Engine:
+        with self._lock:
+            if network.identity not in self._engines:
+                self._engines[network.identity] = selection.engine_for(network, self._choice)
+            return self._engines[network.identity]
 
     @overload
-    def predict(self, pictures: Source, labels: Sequence[str] | None = None) -> Prediction: ...  # type: ignore[overload-overlap]
+    def predict(  # type: ignore[overload-overlap]
+        self, pictures: Source, labels: Sequence[str] | None = None, **options: Unpack[Options]
+    ) -> Prediction: ...
 
     @overload
-    def predict(self, pictures: Iterable[Source], labels: Sequence[str] | None = None) -> list[Prediction]: ...
+    def predict(
+        self, pictures: Iterable[Source], labels: Sequence[str] | None = None, **options: Unpack[Options]
+    ) -> list[Prediction]: ...
 
     def predict(
-        self, pictures: Source | Iterable[Source], labels: Sequence[str] | None = None
+        self, pictures: Source | Iterable[Source], labels: Sequence[str] | None = None, **options: Unpack[Options]
     ) -> Prediction | list[Prediction]:
-        """One prediction for one picture, or a list for a folder or any iterable of pictures.
+        """One prediction for one picture, or a list for a folder, a video or any iterable of pictures.
 
         One unreadable picture raises `PictureError`; in a list, its prediction has `error` set.
         `labels` are any words, scored against each other in place of the model's own classes.
         """
-        predictions = list(self.stream(pictures, labels))
-        if not _is_one(pictures) or _is_folder(pictures):
+        predictions = list(self.stream(pictures, labels, **options))
+        if not jobs.is_one(pictures) or jobs.is_many_pictures(pictures):
             return predictions
         (prediction,) = predictions
         if prediction.error:
             raise PictureError(": ".join(filter(None, (prediction.path, prediction.error))))
         return prediction
 
-    def stream(self, pictures: Source | Iterable[Source], labels: Sequence[str] | None = None) -> Iterator[Prediction]:
+    def stream(
+        self, pictures: Source | Iterable[Source], labels: Sequence[str] | None = None, **options: Unpack[Options]
+    ) -> Iterator[Prediction]:
         """Like `predict`, but yields predictions in order as they come, in flat memory."""
+        if unknown := options.keys() - Options.__annotations__.keys():
+            raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
+        boxes, fps = options.get("boxes"), options.get("fps")
+        jobs.check_fps(fps)
+        many = pictures if isinstance(pictures, Iterable) and not jobs.is_one(pictures) else [pictures]
+        sources = jobs.expand(cast(Iterable[Source], many), collections.Counter(), videos=bool(fps))
+        if boxes is None or isinstance(boxes, Mapping):
+            work: Iterable[Job] = jobs.of(sources, None if boxes is None else jobs.by_absolute_path(boxes), fps)
+        elif jobs.is_one(pictures) and not jobs.is_many_pictures(pictures):
+            work = [Job(next(sources), boxes=jobs.checked_boxes(boxes))]
+        else:
+            raise EmotionError("for several pictures, give boxes as a dictionary by path")
+        found = self.scenes(work, labels, options.get("people", False) or boxes is not None, detect=boxes is None)
+        return (scene.prediction for scene in found)
+
+    def scenes(
+        self,
+        work: Iterable[Job],
+        labels: Sequence[str] | None = None,
+        people: bool = False,
+        detect: bool = True,
+        find_faces: bool = True,
+    ) -> Iterator[Scene]:
+        """Finished scenes, in order. `detect` and `find_faces` may be off where every job brings its own."""
         free = None if labels is None else self.free_target(labels)
+        readers: list[PictureReader | PeopleReader] = [self.picture] if self.picture else []
+        found = parallel.ordered_map(Scene.open, work, parallel.cores())
+        if people or not self.picture:
+            readers.append(self.people)
+            found = self.people.locate(found, detect, find_faces)
 
-        def finish(prediction: Prediction, features: Vectors | None) -> Prediction:
-            if features is None:
-                return prediction
-            fields = reading.fields(self.manifest, self._head(features))
-            if free:
+        def looks(trunk: str, scene: Scene) -> Iterator[Look]:
+            return (look for reader in readers for look in reader.looks(scene) if look.trunk == trunk)
+
+        # Models on one trunk share its passes, so the context is computed once for all.
+        for trunk in {trunk.identity: trunk for reader in readers for trunk in reader.trunks.values()}.values():
+            found = scenes.through(self._engine_for(trunk), functools.partial(looks, trunk.identity), found)
+
+        def finish(scene: Scene) -> Scene:
+            fields: dict[str, Any] = {}
+            for reader in readers if scene.image else ():
+                fields |= reader.fields(scene)
+            if free and fields and self.picture:
                 target, directions = free
-                scores = target.activate(directions @ words.unit(features["pooled"]))
+                scores = target.activate(directions @ words.unit(scene.features[self.picture.look()]["pooled"]))
                 fields |= {"emotions": None, **reading.main_class(target, scores)}
-            return dataclasses.replace(prediction, **fields)
+            scene.prediction = dataclasses.replace(scene.prediction, **fields)
+            return scene
 
-        many = pictures if isinstance(pictures, Iterable) and not _is_one(pictures) else [pictures]
-        sources = expand(cast(Iterable[Source], many), collections.Counter())
-        return (finish(*outcome) for outcome in self._engine.map(self._prepare, sources))
+        return map(finish, found)
 
-    def _prepare(self, source: Source) -> tuple[Prediction, Vectors | None]:
-        path = os.fspath(source) if isinstance(source, str | os.PathLike) else None
-        try:
-            picture = images.decode(source)
-        except PictureError as error:
-            return Prediction(path, error=str(error)), None
-        return Prediction(path, picture.width, picture.height), {"pixels": self.manifest.framing.pixels(picture.image)}
+    def example(self, labels: Sequence[str] | None = None, people: bool = False, timed: bool = False) -> Prediction:
+        """A prediction with every field that such a request fills."""
+        of_people = self.people.model.manifest if people or not self.picture else None
+        return writers.sample(self.manifest if self.picture else None, of_people, labels, timed)
 
     def free_target(self, labels: Sequence[str]) -> tuple[Target, np.ndarray]:
         """Words as a target, and the directions that turn a unit embedding into their logits."""
@@ -92,27 +157,6 @@ class Predictor:
         return Target("labels", Kind.CLASS, names), tower.logit_scale * words.embed_names(tower, names)
 
 
-def expand(sources: Iterable[Source], skipped: collections.Counter[str]) -> Iterator[Source]:
-    """Replaces each folder by the pictures in it, and counts its other files in `skipped`."""
-    for source in sources:
-        if not _is_one(source):
-            raise EmotionError(f"expected a path, bytes, a Pillow image or an RGB array; got {type(source).__name__}")
-        if isinstance(source, str | os.PathLike) and _is_folder(source):
-            yield from files.pictures_in(os.fspath(source), skipped)
-        else:
-            yield source
-
-
-def _is_folder(value: object) -> bool:
-    return isinstance(value, str | os.PathLike) and os.path.isdir(value)
-
-
-def _is_one(value: object) -> bool:
-    if isinstance(value, np.ndarray):
-        return value.ndim != 4  # Four axes are a batch.
-    return isinstance(value, str | os.PathLike | bytes | Image.Image)
-
-
 def load(model: str | os.PathLike[str] = DEFAULT_MODEL, engine: str = "auto") -> Predictor:
     """Loads a shipped model by name, or a run by its folder."""
     return Predictor(ModelFolder.open(model), engine)
@@ -122,13 +166,19 @@ _default = functools.cache(load)
 
 
 @overload
-def predict(pictures: Source, labels: Sequence[str] | None = None) -> Prediction: ...  # type: ignore[overload-overlap]
+def predict(  # type: ignore[overload-overlap]
+    pictures: Source, labels: Sequence[str] | None = None, **options: Unpack[Options]
+) -> Prediction: ...
 
 
 @overload
-def predict(pictures: Iterable[Source], labels: Sequence[str] | None = None) -> list[Prediction]: ...
+def predict(
+    pictures: Iterable[Source], labels: Sequence[str] | None = None, **options: Unpack[Options]
+) -> list[Prediction]: ...
 
 
-def predict(pictures: Source | Iterable[Source], labels: Sequence[str] | None = None) -> Prediction | list[Prediction]:
+def predict(
+    pictures: Source | Iterable[Source], labels: Sequence[str] | None = None, **options: Unpack[Options]
+) -> Prediction | list[Prediction]:
     """`Predictor.predict` with the shipped `picture` model, which is loaded once."""
-    return _default().predict(pictures, labels)
+    return _default().predict(pictures, labels, **options)

@@ -6,12 +6,12 @@ The network is a trunk, which pools features out of a backbone, and the head bel
 from collections.abc import Mapping
 
 import keras
-import numpy as np
 from keras import layers, ops
 
 from emotion_tf.backbones import layers as own_layers
 from emotion_tf.labels import EARLY_ATTRIBUTES
-from emotion_tf.manifest import Manifest, output_name
+from emotion_tf.manifest import Manifest
+from emotion_tf.models import heads
 
 _HIDDEN_WIDTH = 256
 _INPUT_DROPOUT, _HIDDEN_DROPOUT = 0.3, 0.5
@@ -29,12 +29,12 @@ def head(widths: Mapping[str, int], manifest: Manifest) -> keras.Model:
     """
     sources = {name: _source(name, manifest, widths) for name in manifest.branches}
     inputs = {name: keras.Input((widths[name],), name=name) for name in sorted({"pooled", *sources.values()})}
-    features = inputs if manifest.fine_tuned else {name: _standardised(x, name) for name, x in inputs.items()}
+    features = inputs if manifest.published else {name: heads.standardised(x, name) for name, x in inputs.items()}
     fused = pooled = features["pooled"]
     read_from = {}
     for name, source in sources.items():
         x = features[source]
-        if manifest.fine_tuned and source != name:  # A stage of the branch's own ends in its NORM.
+        if manifest.published and source != name:  # A stage of the branch's own ends in its NORM.
             x = layers.LayerNormalization(epsilon=1e-6, name=f"{name}_norm")(x)
         if source == "late":
             vector = _stage_substitute(ops.concatenate([pooled, x], axis=1), widths["pooled"], name)
@@ -42,10 +42,7 @@ def head(widths: Mapping[str, int], manifest: Manifest) -> keras.Model:
         else:
             vector = read_from[name] = layers.Dense(widths["pooled"], name=f"{name}_vector")(x)
         fused = fused + own_layers.Gain(name=f"{name}_fusion")(vector)
-    outputs = {}
-    for index, target in enumerate(manifest.targets):
-        layer = layers.Dense(target.output_width, kernel_initializer="zeros", name=f"{output_name(index)}_layer")
-        outputs[output_name(index)] = layer(read_from.get(target.name, fused))
+    outputs = heads.outputs({target: read_from.get(target.name, fused) for target in manifest.targets})
     return keras.Model(inputs, outputs, name="a4net_head")
 
 
@@ -57,37 +54,20 @@ def whole(trunk: keras.Model, head: keras.Model) -> keras.Model:
     return keras.Model(pixels, outputs, name="a4net")
 
 
-def output_layer(model: keras.Model, index: int) -> layers.Dense:
-    return model.get_layer(f"{output_name(index)}_layer")
-
-
 def fusion_weight(model: keras.Model, branch: str) -> keras.Variable:
     return model.get_layer(f"{branch}_fusion").gain
-
-
-def rescale_output(model: keras.Model, index: int, scale: float, shift: float | np.ndarray) -> None:
-    """Folds `output * scale + shift` into an output's own weights."""
-    kernel, bias = output_layer(model, index).get_weights()
-    output_layer(model, index).set_weights([kernel * scale, bias * scale + shift])
 
 
 def _source(branch: str, manifest: Manifest, widths: Mapping[str, int]) -> str:
     """Which of the trunk's vectors a branch reads."""
     if branch in EARLY_ATTRIBUTES:
         return "early"
-    return branch if branch in manifest.stages and branch in widths else "late"
-
-
-def _standardised(features: keras.KerasTensor, name: str) -> keras.KerasTensor:
-    """The paper's NORM, then a centre and a scale that are measured on the training pictures."""
-    x = layers.LayerNormalization(epsilon=1e-6, center=False, scale=False, name=f"{name}_norm")(features)
-    x = own_layers.Shift(name=f"{name}_centre", trainable=False)(x)
-    return own_layers.Gain(name=f"{name}_scale", trainable=False)(x)
+    return branch if branch in manifest.picture.stages and branch in widths else "late"
 
 
 def _stage_substitute(x: keras.KerasTensor, width: int, name: str) -> keras.KerasTensor:
-    x = layers.Dropout(_INPUT_DROPOUT, name=f"{name}_input_dropout")(x)
+    x = own_layers.Dropout(_INPUT_DROPOUT, name=f"{name}_input_dropout")(x)
     x = ops.gelu(layers.Dense(_HIDDEN_WIDTH, name=f"{name}_hidden")(x))
-    x = layers.Dropout(_HIDDEN_DROPOUT, name=f"{name}_hidden_dropout")(x)
+    x = own_layers.Dropout(_HIDDEN_DROPOUT, name=f"{name}_hidden_dropout")(x)
     # Zero at first, so that training starts from exactly what the class names predict.
     return layers.Dense(width, kernel_initializer="zeros", name=f"{name}_vector")(x)

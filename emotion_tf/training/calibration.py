@@ -1,14 +1,17 @@
 """Makes scores probabilities, on pictures that training never saw."""
 
+from collections.abc import Mapping
+
 import numpy as np
 from scipy import optimize
 
-from emotion_tf.labels import Kind, Target
+from emotion_tf.labels import Kind, Target, fold
 
 # Priors that keep a handful of held-out pictures from moving the scores far.
 _LOG_SCALE_SPREAD = 0.5
 _SHIFT_SPREAD = 0.35
 _MIN_POSITIVES = 5
+_PRIOR_ROWS = 30
 
 
 def fit(target: Target, labels: np.ndarray, logits: np.ndarray) -> tuple[float, np.ndarray]:
@@ -34,6 +37,40 @@ def fit(target: Target, labels: np.ndarray, logits: np.ndarray) -> tuple[float, 
 
     best = optimize.minimize(cost, np.zeros(len(spreads)), jac=True, method="L-BFGS-B").x
     return float(np.exp(best[0])), best[1:]
+
+
+def fit_unbounded(
+    target: Target, labels: np.ndarray, outputs: np.ndarray, rates: np.ndarray, centre: np.ndarray
+) -> tuple[float, np.ndarray]:
+    """Like `fit`, for a Euclidean loss's outputs, whose training labels had the means `centre`.
+
+    They first become logits that scatter about each class's rate.
+    """
+    counts = (labels == 1).sum(axis=0) + _PRIOR_ROWS * rates, (labels == 0).sum(axis=0) + _PRIOR_ROWS * (1 - rates)
+    odds = np.log((counts[0] + 0.5) / (counts[1] + 0.5))
+    scale = 4.0  # The inverse of the sigmoid's slope at a half.
+    if len(outputs) >= _PRIOR_ROWS:
+        scale, centre = 1 / max(float((outputs - outputs.mean(axis=0)).std()), 1e-4), outputs.mean(axis=0)
+    stretch, shift = fit(target, labels, (outputs - centre) * scale + odds)
+    return scale * stretch, (odds - centre * scale) * stretch + shift
+
+
+def fit_line(labels: np.ndarray, predictions: np.ndarray) -> tuple[float, float]:
+    """The least-squares slope and shift for a number, each believed less the fewer rows it rests on."""
+    known = ~np.isnan(labels)
+    truth, guess, trust = labels[known], predictions[known], known.sum() / (known.sum() + _PRIOR_ROWS)
+    if len(guess) < 2 or not np.ptp(guess):
+        return 1.0, 0.0
+    slope = 1 + trust * (max(np.polyfit(guess, truth, 1)[0], 0) - 1)
+    return float(slope), float((1 - slope) * guess.mean() + trust * (truth - guess).mean())
+
+
+def to_mix(target: Target, labels: np.ndarray, mix: Mapping[str, float]) -> np.ndarray:
+    """The shifts that carry logits from the held-out pictures' class mix to another."""
+    wanted = {fold(name): share for name, share in mix.items()}
+    held_out = (labels == np.arange(len(target.classes))).sum(axis=0) + 1
+    shifts = np.log(np.array([wanted[fold(name)] for name in target.classes]) / held_out)
+    return shifts - shifts.mean()
 
 
 def thresholds(labels: np.ndarray, probabilities: np.ndarray) -> list[float]:

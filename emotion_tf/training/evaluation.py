@@ -14,6 +14,7 @@ from emotion_tf.errors import EmotionError
 from emotion_tf.labels import Kind, Target
 from emotion_tf.models import saved
 from emotion_tf.progress import log
+from emotion_tf.store import Vectors
 from emotion_tf.tfrecords import splits
 from emotion_tf.training import metrics
 
@@ -24,30 +25,45 @@ def evaluate(
     model: manifest.ModelFolder, records: Records, split: str | None = None, engine: str = "auto"
 ) -> dict[str, Any]:
     """The report that docs/training.md describes."""
-    pairs = _shared_targets(model.manifest, records)
+    if model.manifest.reads_people and not records.people:
+        raise EmotionError("this model reads people, so it needs data with a box for each, such as EMOTIC")
+    pairs, unit = _shared_targets(model.manifest, records), "people" if records.people else "pictures"
     seen = model.tensors(manifest.SEEN_PICTURES)
     chosen, parts = _choose(records, split, seen)
     truth = {ours.name: rows.translate(rows.labels_of(parts, theirs), theirs, ours) for theirs, ours in pairs}
 
     pictures, head = rows.pictures_of(parts), Head(model)
-    found = features.of_rows(parts, saved.trunk(model), model.manifest.framing, engine)
+
+    def of_view(view: str) -> Vectors:
+        return features.of_rows(parts, saved.trunk(model, view), model.manifest.trunks[view].framing, engine, view)
+
+    found = features.for_head(model.manifest, parts, of_view)
     outputs = [head({name: column[row] for name, column in found.items()}) for row in range(len(pictures))]
-    return {
+    targets = {
+        ours.name: _figures(theirs, ours, truth[ours.name], np.stack([output[ours.name] for output in outputs]), unit)
+        for theirs, ours in pairs
+    }
+    report = {
         "model": str(model.path),
         "split": chosen,
         "examples": len(pictures),
+        "unit": unit,
         "left_out_as_seen": sum(len(part.kept) - len(part) for part in parts),
         "overlap": {use: int(np.isin(pictures, digests).sum()) for use, digests in sorted(seen.items())},
         "skipped": records.skipped,
-        "targets": {
-            ours.name: _figures(theirs, ours, truth[ours.name], np.stack([output[ours.name] for output in outputs]))
-            for theirs, ours in pairs
-        },
+        "targets": targets,
     }
+    if model.manifest.reads_people:
+        report["with_a_face"] = int(rows.has_face(parts).sum())
+    ratings = [targets.get(name, {}) for name in labels.DIMENSIONS]
+    if all(figures.get("mae") is not None for figures in ratings):
+        mae, floor = np.mean([(figures["mae"], figures["floor"]["mae"]) for figures in ratings], axis=0).tolist()
+        report["vad"] = {"mae": mae, "floor": {"mae": floor}}
+    return report
 
 
-def _figures(theirs: Target, ours: Target, truth: np.ndarray, predictions: np.ndarray) -> dict[str, Any]:
-    figures = metrics.score(ours, truth, predictions)
+def _figures(theirs: Target, ours: Target, truth: np.ndarray, predictions: np.ndarray, unit: str) -> dict[str, Any]:
+    figures = metrics.score(ours, truth, predictions, unit)
     if ours.name in labels.DIMENSIONS and theirs.bounds != ours.bounds:
         # A correlation holds across scales, but an error does not.
         log.warning("No errors for %s: --rating_scale must be given for both the model and the data.", ours.name)

@@ -2,16 +2,15 @@
 
 import dataclasses
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import keras
 import numpy as np
-import tensorflow as tf
 
 from emotion_tf.errors import EmotionError
 from emotion_tf.labels import ATTRIBUTES, Kind, Target
 from emotion_tf.manifest import Manifest, output_name
-from emotion_tf.models import a4net
+from emotion_tf.models import heads
 from emotion_tf.store import Vectors
 from emotion_tf.training import loop
 from emotion_tf.training.losses import Objective
@@ -19,17 +18,6 @@ from emotion_tf.training.recipe import Recipe
 
 # A standardised number's weight. At its log-likelihood's 0.5, the branches learn a few ratings by heart.
 _NUMBER_WEIGHT = 0.15
-
-
-@dataclasses.dataclass(frozen=True)
-class Trained:
-    """A head whose numbers are in the labels' own units. `held_out` are the calibration pictures' features."""
-
-    head: keras.Model
-    held_out: Vectors
-    losses: list[dict[str, float]]
-    loss_weights: dict[str, float]
-    trunk_files: dict[str, bytes] = dataclasses.field(default_factory=dict)
 
 
 class Units:
@@ -46,48 +34,83 @@ class Units:
                 values = (values - mean) / spread
             self.labels[output_name(index)] = values.astype(np.float32)
 
+    def undo(self, index: int, outputs: np.ndarray) -> np.ndarray:
+        mean, spread = self._moments.get(index, (0.0, 1.0))
+        return outputs * spread + mean
+
     def restore(self, head: keras.Model) -> None:
         for index, (mean, spread) in self._moments.items():
-            a4net.rescale_output(head, index, spread, mean)
+            heads.rescale_output(head, index, spread, mean)
+
+
+@dataclasses.dataclass(frozen=True)
+class Task:
+    """What a way of training sets up. `held_out` gives the head's inputs for the calibration rows, as they are now.
+
+    `trunk_files` is called once training has ended. `base_rates` are for multi-label outputs that are not logits.
+    """
+
+    problem: loop.Problem
+    head: keras.Model
+    units: Units
+    held_out: Callable[[], Vectors]
+    trunk_files: Callable[[], dict[str, bytes]]
+    base_rates: Vectors = dataclasses.field(default_factory=dict)
 
 
 def objective(manifest: Manifest, targets: Sequence[Target], recipe: Recipe) -> Objective:
-    """The user's own targets have fixed weights; a branch's is learned unless the recipe gives it."""
+    """A4Net's. The user's own targets have fixed weights; a branch's is learned unless the recipe gives it."""
     weights = {t.name: _NUMBER_WEIGHT if t.kind is Kind.NUMBER else 1.0 for t in manifest.own_targets}
     by_flag = zip(ATTRIBUTES, recipe.loss_weights or (), strict=False)
     return Objective(targets, weights | {name: weight for name, weight in by_flag if name in manifest.branches})
 
 
-def schedule(recipe: Recipe, count: int, batch_size: int, epochs: int, min_steps: int = 0) -> loop.Schedule:
+def schedule(
+    recipe: Recipe, replicas: int, count: int, batch_size: int, epochs: int, min_steps: int = 0
+) -> loop.Schedule:
     """`batch_size`, `epochs` and `min_steps` hold where the recipe leaves them open."""
+    pieces = recipe.accumulate * replicas
+    if (recipe.batch_size or 0) % pieces or count < pieces:
+        raise EmotionError(
+            f"a batch of {min(recipe.batch_size or count, count)} does not divide among {replicas} devices "
+            f"and --accumulate={recipe.accumulate}: change --batch_size"
+        )
     batch_size = recipe.batch_size or batch_size
-    if batch_size % recipe.accumulate:
-        raise EmotionError(f"--accumulate={recipe.accumulate} does not divide the batch size, {batch_size}")
-    steps = math.ceil(count / batch_size)
-    part = min(batch_size // recipe.accumulate, count)
-    return loop.Schedule(recipe.epochs or max(epochs, math.ceil(min_steps / steps)), steps * recipe.accumulate, part)
+    steps, size = math.ceil(count / batch_size), max(min(batch_size, count) // pieces, 1) * pieces
+    return loop.Schedule(recipe.epochs or max(epochs, math.ceil(min_steps / steps)), steps, size, recipe.accumulate)
 
 
-def optimizer(recipe: Recipe, plan: loop.Schedule, learning_rate: float) -> keras.optimizers.Optimizer:
-    rate = learning_rate if recipe.learning_rate is None else recipe.learning_rate
-    floor = 0.0 if recipe.schedule == "cosine" else 1.0
-    decay = keras.optimizers.schedules.CosineDecay(rate, plan.steps // recipe.accumulate, alpha=floor)
-    adamw: keras.optimizers.AdamW = keras.optimizers.AdamW(
-        # Handed the schedule itself, Keras would advance it with every accumulated part, not every update.
-        lambda: decay(adamw.iterations),
-        recipe.weight_decay,
-        epsilon=1e-8,
-        gradient_accumulation_steps=recipe.accumulate if recipe.accumulate > 1 else None,
-    )
-    return adamw
+def optimizer(
+    recipe: Recipe,
+    plan: loop.Schedule,
+    learning_rate: float,
+    network: keras.Model,
+    objective: Objective,
+    precision: str = "float32",
+) -> keras.optimizers.Optimizer:
+    """AdamW decays weights itself. For the others the decay is an L2 cost, as in PyTorch, and joins `objective`."""
+    start = learning_rate if recipe.learning_rate is None else recipe.learning_rate
+    schedules = keras.optimizers.schedules
+    if recipe.schedule == "step":
+        rate = schedules.ExponentialDecay(start, recipe.step_epochs * plan.steps_per_epoch, 0.1, staircase=True)
+    else:
+        rate = schedules.CosineDecay(start, plan.steps, alpha=0.0 if recipe.schedule == "cosine" else 1.0)
+    if recipe.optimizer == "adamw":
+        made = keras.optimizers.AdamW(rate, recipe.weight_decay, epsilon=1e-8)
+    else:
+        made = (
+            keras.optimizers.SGD(rate, 0.9) if recipe.optimizer == "sgd" else keras.optimizers.Adam(rate, epsilon=1e-8)
+        )
+        for variable in network.trainable_variables if recipe.weight_decay else ():
+            objective.anchor(variable, recipe.weight_decay, to_zero=True)
+    return keras.optimizers.LossScaleOptimizer(made) if precision == "mixed_float16" else made
 
 
-def feature_batches(features: Vectors, labels: Vectors, batch_size: int, seed: int) -> tf.data.Dataset:
-    """Endless shuffled batches of rows that are held in memory."""
-    tables = tf.nest.map_structure(tf.constant, (features, labels))
-    count = len(next(iter(features.values())))
-    order = tf.data.Dataset.range(count).shuffle(count, seed).repeat().batch(batch_size, drop_remainder=True)
-    return order.map(lambda rows: tf.nest.map_structure(lambda table: tf.gather(table, rows), tables)).prefetch(2)
+def set_dropout(network: keras.Model, rate: float) -> None:
+    for layer in network._flatten_layers():
+        # One that was built without a rate has no random numbers to draw on.
+        if isinstance(layer, keras.layers.Dropout) and layer.rate:
+            layer.rate = rate
 
 
 def cut(columns: Vectors, part: slice) -> Vectors:

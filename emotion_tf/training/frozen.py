@@ -1,17 +1,16 @@
 """Trains A4Net's head on a frozen trunk's features."""
 
-import math
+import functools
 
 import keras
 import numpy as np
 
-from emotion_tf.backbones import registry
-from emotion_tf.backbones.spec import Network, Request, TextTower
-from emotion_tf.data import attributes
+from emotion_tf.backbones.spec import TextTower
+from emotion_tf.data import attributes, feeding
 from emotion_tf.engines import words
 from emotion_tf.labels import ATTRIBUTES, EARLY_ATTRIBUTES, LATE_ATTRIBUTES, Kind, Target
-from emotion_tf.manifest import Manifest, checksums_of
-from emotion_tf.models import a4net, saved
+from emotion_tf.manifest import PICTURE, Manifest
+from emotion_tf.models import a4net, heads
 from emotion_tf.store import Vectors
 from emotion_tf.training import fitting, loop
 from emotion_tf.training.losses import Objective
@@ -19,7 +18,7 @@ from emotion_tf.training.plan import Plan
 from emotion_tf.training.recipe import Recipe
 
 # The settings below were chosen on FI's val split, from 200 and 11,000 labels, and across OASIS's themes.
-_EPOCHS, _MIN_STEPS, _BATCH_SIZE, _LEARNING_RATE = 15, 200, 256, 1e-3
+EPOCHS, MIN_STEPS, BATCH_SIZE, LEARNING_RATE = 15, 200, 256, 1e-3
 # What a cosine of 1 with a class's name is worth in logits. Several classes at once need less certainty.
 _NAME_LOGITS = {Kind.CLASS: 70.0, Kind.MULTILABEL: 30.0}
 # Precisions of Gaussian priors. They are divided among the pictures, so more labels move the weights further.
@@ -31,45 +30,29 @@ _FUSION_PRIOR = 1000.0
 _HALF_TRUST = 3000
 
 
-def train(plan: Plan, labels: Vectors, recipe: Recipe) -> fitting.Trained:
-    manifest, backbone = plan.manifest, registry.find(recipe.backbone)
-    if backbone.files and not recipe.weights:
-        network, trunk_files, text = registry.pinned_trunk(recipe.backbone, manifest.framing.size), {}, backbone.text
-    else:
-        trunk = backbone.build(Request(manifest.framing.size, weights=recipe.weights))
-        trunk_files, text = saved.trunk_files(recipe.backbone, trunk), None
-        network = Network(saved.trunk_identity(recipe.backbone, checksums_of(trunk_files)), lambda: trunk)
-    found = plan.features(network, manifest.framing, recipe.engine)
-    count = plan.training_count
-    training, labels = fitting.cut(found, slice(count)), fitting.cut(labels, slice(count))
+def set_up(plan: Plan, labels: Vectors, recipe: Recipe) -> fitting.Task:
+    manifest, count, trunk = plan.manifest, plan.training_count, plan.sources[PICTURE].frozen()
+    found = plan.features(trunk.network)
+    training, held_out = fitting.cut(found, slice(count)), fitting.cut(found, slice(count, None))
+    schedule = fitting.schedule(recipe, plan.cluster.replicas, count, BATCH_SIZE, EPOCHS, MIN_STEPS)
 
-    keras.utils.set_random_seed(recipe.seed)
-    head = a4net.head({name: column.shape[1] for name, column in found.items()}, manifest)
-    magnification = {name: _standardise(head, name, training[name]) for name in head.input}["pooled"]
-    objective, units = fitting.objective(manifest, manifest.targets, recipe), fitting.Units(manifest.targets, labels)
+    keras.utils.set_random_seed(recipe.seed)  # Again, since a cold cache has built a trunk meanwhile.
+    with plan.cluster.strategy.scope():
+        head = a4net.head({name: column.shape[1] for name, column in found.items()}, manifest)
+        objective = fitting.objective(manifest, manifest.targets, recipe)
+        optimizer = fitting.optimizer(recipe, schedule, LEARNING_RATE, head, objective)
+    magnification = {name: heads.measure_input(head, name, training[name])[0] for name in head.input}["pooled"]
     for index, target in enumerate(manifest.targets):
-        layer = a4net.output_layer(head, index)
-        _start(layer, target, labels[target.name], text, training["pooled"], magnification)
+        layer = heads.output_layer(head, index)
+        _start(layer, target, labels[target.name], trunk.text, training["pooled"], magnification)
         prior = _MEASURED_PRIOR if target.name in EARLY_ATTRIBUTES else _OUTPUT_PRIOR[target.kind]
         objective.anchor(layer.kernel, prior / count)
     _restrain_branches(head, manifest, objective, count)
 
-    schedule = fitting.schedule(recipe, count, _BATCH_SIZE, _EPOCHS, _MIN_STEPS)
-    inputs = {name: training[name] for name in head.input}
-    batches = fitting.feature_batches(inputs, units.labels, schedule.batch_size, recipe.seed)
-    losses = loop.fit(head, objective, fitting.optimizer(recipe, schedule, _LEARNING_RATE), batches, schedule)
-    units.restore(head)
-    return fitting.Trained(head, fitting.cut(found, slice(count, None)), losses, objective.report(), trunk_files)
-
-
-def _standardise(head: keras.Model, name: str, rows: np.ndarray) -> float:
-    """Sets the head's centre and scale for one input. Returns how much it magnifies a unit vector."""
-    normalised = head.get_layer(f"{name}_norm")(rows).numpy()
-    centre = normalised.mean(axis=0)
-    scale = 1 / max(float((normalised - centre).std()), 0.05)
-    head.get_layer(f"{name}_centre").offset.assign(-centre)
-    head.get_layer(f"{name}_scale").gain.assign(scale)
-    return scale * math.sqrt(rows.shape[1])
+    units, inputs = fitting.Units(manifest.targets, labels), {name: training[name] for name in head.input}
+    batches = functools.partial(feeding.from_memory, inputs, units.labels, recipe.seed)
+    problem = loop.Problem(head, objective, optimizer, batches, schedule)
+    return fitting.Task(problem, head, units, lambda: held_out, lambda: trunk.files)
 
 
 def _start(

@@ -1,8 +1,10 @@
 """The training objective: each label's loss where there is a label, and what holds the weights back."""
 
+import dataclasses
 from collections.abc import Mapping, Sequence
 
 import keras
+import numpy as np
 import tensorflow as tf
 
 from emotion_tf.labels import Kind, Target
@@ -10,30 +12,61 @@ from emotion_tf.manifest import output_name
 
 Tensors = Mapping[str, tf.Tensor]
 
+# MBN's c, in a class's weight 1 / ln(c + p).
+_CLASS_WEIGHT_OFFSET = 1.2
 
-def label_losses(target: Target, labels: tf.Tensor, outputs: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+
+@dataclasses.dataclass(frozen=True)
+class Criteria:
+    """Departures from cross-entropy and squared error: MBN's equations 1 and 2.
+
+    With `class_weights`, categories have a Euclidean loss. Its p is a class's "frequency", from `frequencies`
+    by target name, or its "batch_count"; or all are "equal". A number's error under `margin` costs nothing.
+    """
+
+    class_weights: str | None = None
+    frequencies: Mapping[str, np.ndarray] = dataclasses.field(default_factory=dict)
+    margin: float = 0.0
+
+
+LIKELIHOOD = Criteria()
+
+
+def label_losses(
+    target: Target, labels: tf.Tensor, outputs: tf.Tensor, criteria: Criteria = LIKELIHOOD
+) -> tuple[tf.Tensor, tf.Tensor]:
     """Each example's loss, and 1 where it has a label. A missing label gives no loss and no gradient."""
     known = ~tf.math.is_nan(labels)
     labels, outputs = tf.where(known, labels, 0.0), tf.cast(outputs, tf.float32)
     if target.kind is Kind.CLASS:
         losses = tf.nn.sparse_softmax_cross_entropy_with_logits(tf.cast(labels[:, 0], tf.int32), outputs)[:, None]
-    elif target.kind is Kind.MULTILABEL:
-        losses = tf.nn.sigmoid_cross_entropy_with_logits(labels, outputs)
-    else:
+    elif target.kind is Kind.NUMBER:
+        losses = tf.square(outputs - labels) * tf.cast(tf.abs(outputs - labels) >= criteria.margin, tf.float32)
+    elif criteria.class_weights == "equal":
         losses = tf.square(outputs - labels)
+    elif criteria.class_weights:
+        if criteria.class_weights == "frequency":
+            common = tf.constant(criteria.frequencies[target.name], tf.float32)
+        else:
+            common = tf.distribute.get_replica_context().all_reduce("SUM", tf.reduce_sum(labels, axis=0))
+        losses = tf.square(outputs - labels) / tf.math.log(_CLASS_WEIGHT_OFFSET + common)
+    else:
+        losses = tf.nn.sigmoid_cross_entropy_with_logits(labels, outputs)
     return tf.reduce_sum(tf.where(known, losses, 0.0), axis=1), tf.cast(tf.reduce_any(known, axis=1), tf.float32)
 
 
 class Objective:
-    """A4Net's equation 11. Labels and outputs are keyed by `output_name`.
+    """The weighted sum of the targets' losses, A4Net's equation 11. Labels and outputs are keyed by `output_name`.
 
     A target without a fixed weight learns a log-variance s, and costs exp(-s) * loss + s (Kendall,
     Gal and Cipolla, 2018). Weights learned directly, as the paper prints them, would sink below zero.
     """
 
-    def __init__(self, targets: Sequence[Target], fixed_weights: Mapping[str, float]) -> None:
-        self._targets = targets
-        self._fixed_weights = fixed_weights
+    def __init__(
+        self, targets: Sequence[Target], fixed_weights: Mapping[str, float], criteria: Criteria = LIKELIHOOD
+    ) -> None:
+        self.outputs = {output_name(index): target for index, target in enumerate(targets)}
+        self._fixed_weights, self._criteria = fixed_weights, criteria
         self._log_variances = {
             target.name: keras.Variable(0.0, name=f"log_variance{index}")
             for index, target in enumerate(targets)
@@ -55,15 +88,14 @@ class Objective:
     def report(self) -> dict[str, float]:
         return {name: float(weight) for name, weight in self.weights().items()}
 
-    def __call__(self, labels: Tensors, outputs: Tensors) -> tuple[tf.Tensor, dict[str, tf.Tensor]]:
-        """The loss summed over the examples, and each target's summed loss and count of labels."""
-        total, tallies, weights = tf.zeros(()), {}, self.weights()
-        for index, target in enumerate(self._targets):
-            name = output_name(index)
-            loss, count = map(tf.reduce_sum, label_losses(target, labels[name], outputs[name]))
+    def __call__(self, labels: Tensors, outputs: Tensors) -> tuple[tf.Tensor, tf.Tensor]:
+        """The loss summed over the examples, and for each output a row of its summed loss and count of labels."""
+        total, tallies, weights = tf.zeros(()), [], self.weights()
+        for name, target in self.outputs.items():
+            loss, count = map(tf.reduce_sum, label_losses(target, labels[name], outputs[name], self._criteria))
             total += weights[target.name] * loss + count * self._log_variances.get(target.name, 0.0)
-            tallies[name] = tf.stack([loss, count])
-        return total, tallies
+            tallies.append([loss, count])
+        return total, tf.stack(tallies)
 
     def penalty(self) -> tf.Tensor:
         """The anchors' cost for one example."""

@@ -13,12 +13,12 @@ _CALIBRATION_BINS = 15
 _RESAMPLES = 200
 
 
-def score(target: Target, labels: np.ndarray, predictions: np.ndarray) -> dict[str, Any]:
+def score(target: Target, labels: np.ndarray, predictions: np.ndarray, unit: str = "pictures") -> dict[str, Any]:
     """Figures over the rows that have a label. Intervals are 95%; an undefined figure is None."""
     labelled = ~np.isnan(labels).all(axis=1)
     scorer = {Kind.CLASS: _class_figures, Kind.MULTILABEL: _multilabel_figures, Kind.NUMBER: _number_figures}
     figures = scorer[target.kind](target, labels[labelled], predictions[labelled]) if labelled.any() else {}
-    return {"kind": target.kind, "examples": int(labelled.sum()), **figures}
+    return {"kind": target.kind, "examples": int(labelled.sum()), "unit": unit, **figures}
 
 
 def headline(figures: Mapping[str, Any]) -> str:
@@ -30,7 +30,7 @@ def headline(figures: Mapping[str, Any]) -> str:
             notes = [f"95%: {interval[0]:.3f} to {interval[1]:.3f}"] if interval else []
             notes += [f"constant: {floor:.3f}"] if floor is not None else []
             parts.append(f"{name} {value:.3f}" + (f" ({'; '.join(notes)})" if notes else ""))
-    return ", ".join([*parts, f"on {figures['examples']} pictures"])
+    return ", ".join([*parts, f"on {figures['examples']} {figures['unit']}"])
 
 
 def calibration_error(confidence: np.ndarray, correct: np.ndarray) -> float:
@@ -59,26 +59,28 @@ def _class_figures(target: Target, labels: np.ndarray, probabilities: np.ndarray
     }
 
 
-def average_precisions(labels: np.ndarray, scores: np.ndarray) -> np.ndarray:
-    """Each class's, over the rows where it is labelled; NaN for a class with no positive."""
-    precisions = np.full(labels.shape[1], np.nan)
-    for index in np.flatnonzero((labels == 1).any(axis=0)):
-        known = ~np.isnan(labels[:, index])
-        precisions[index] = metrics.average_precision_score(labels[known, index], scores[known, index])
-    return precisions
+def average_precisions(labels: np.ndarray, scores: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
+    """Each class's, over the rows where it is labelled; NaN for a class with no positive.
+
+    It equals scikit-learn's, but takes many weightings of the rows at once, along the leading axis of `weights`.
+    """
+    weights, precisions = np.ones(len(labels)) if weights is None else weights, []
+    for truth, own in zip(labels.T, scores.T, strict=True):
+        order = np.argsort(-own)
+        ends = np.append(np.flatnonzero(np.diff(own[order])), len(own) - 1)  # Tied rows share one threshold.
+        hits, passed = ((weights * rows)[..., order].cumsum(axis=-1)[..., ends] for rows in (truth == 1, truth >= 0))
+        area = (np.diff(hits, prepend=0) * hits / np.maximum(passed, 1)).sum(axis=-1)
+        precisions.append(area / np.where(hits[..., -1], hits[..., -1], np.nan))
+    return np.stack(precisions, axis=-1)
 
 
 def _multilabel_figures(target: Target, labels: np.ndarray, probabilities: np.ndarray) -> dict[str, Any]:
     precisions, positives = average_precisions(labels, probabilities), (labels == 1).sum(axis=0)
     if not positives.any():
         return {}
-    generator = np.random.default_rng(0)
-    resamples = (generator.integers(len(labels), size=len(labels)) for _ in range(_RESAMPLES))
-    means = [
-        np.nanmean(average_precisions(labels[rows], probabilities[rows]))
-        for rows in resamples
-        if (labels[rows] == 1).any()
-    ]
+    draws = np.random.default_rng(0).multinomial(len(labels), np.full(len(labels), 1 / len(labels)), _RESAMPLES)
+    resampled = average_precisions(labels, probabilities, draws)
+    means = np.nanmean(resampled[~np.isnan(resampled).all(axis=1)], axis=1)
     known = ~np.isnan(labels)
     return {
         "map": float(np.nanmean(precisions)),

@@ -1,14 +1,39 @@
 """Everything that decides what a training run does."""
 
 import dataclasses
+from collections.abc import Mapping
 
 from emotion_tf import labels
 from emotion_tf.backbones import registry
 from emotion_tf.errors import EmotionError
-from emotion_tf.manifest import NeutralZone
+from emotion_tf.manifest import PERSON_VIEWS, NeutralZone
 
 PRECISIONS = ("auto", "float32", "mixed_float16", "mixed_bfloat16")
-SCHEDULES = ("cosine", "constant")
+SCHEDULES = ("cosine", "constant", "step")
+OPTIMIZERS = ("adamw", "adam", "sgd")
+FUSIONS = ("auto", "published", "adapted")
+CLASS_WEIGHTS = ("frequency", "batch_count")
+
+
+@dataclasses.dataclass(frozen=True)
+class PeopleRecipe:
+    """What only MBN has. A view that is None takes the recipe's backbone; an empty one is left out."""
+
+    context: str | None = None
+    body: str | None = None
+    face: str | None = None
+    context_weights: str | None = None
+    body_weights: str | None = None
+    body_size: int | None = None
+    train_branches: tuple[str, ...] = ()
+    fusion: str = "auto"
+    class_weights: str = "frequency"
+    margin: float = 1.0
+    label_table: str | None = None
+
+    def __post_init__(self) -> None:
+        if unknown := set(self.train_branches) - set(PERSON_VIEWS):
+            raise EmotionError(f"expected --train_branches among {', '.join(PERSON_VIEWS)}; got {', '.join(unknown)}")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -19,21 +44,28 @@ class Recipe:
     pretrained: bool = True
     weights: str | None = None
     image_size: int | None = None
+    faces: bool = False
+    targets: tuple[str, ...] = ()
     branches: tuple[str, ...] = tuple(labels.ATTRIBUTES)
     fine_tune: bool = False
     probe: str | None = None
+    people: PeopleRecipe = PeopleRecipe()
     epochs: int | None = None
     batch_size: int | None = None
     accumulate: int = 1
+    optimizer: str = "adamw"
     learning_rate: float | None = None
     schedule: str = "cosine"
+    step_epochs: int = 7
     weight_decay: float = 1e-4
+    dropout: float | None = None
     loss_weights: tuple[float, ...] | None = None
     min_crop_area: float = 0.08
     precision: str = "auto"
     seed: int = 0
     engine: str = "auto"
     val_fraction: float = 0.1
+    class_mix: Mapping[str, float] | None = None
     neutral_zone: NeutralZone | None = None
     terms: str = ""
 
@@ -43,12 +75,18 @@ class Recipe:
             raise EmotionError(f"expected branches among {', '.join(labels.ATTRIBUTES)}; got {', '.join(unknown)}")
         if self.weights and not self.pretrained:
             raise EmotionError("--weights and --nopretrained contradict each other")
-        if self.probe and (self.trains_trunk or self.weights or self.image_size or self.backbone != registry.DEFAULT):
+        own_network = self.weights or self.image_size or self.faces or self.backbone != registry.DEFAULT
+        if self.probe and (self.trains_trunk or own_network):
             raise EmotionError("--probe takes its network, frozen, from that run: leave out the backbone's flags")
-        if self.accumulate > 1 and not self.trains_trunk:
+        if self.accumulate > 1 and not (self.trains_trunk or self.people.train_branches):
             raise EmotionError("--accumulate is for --fine_tune: a head alone needs little memory")
 
     @property
     def trains_trunk(self) -> bool:
         """Frozen random features would be useless, so a backbone without weights is always trained."""
         return self.fine_tune or not self.pretrained
+
+    @property
+    def needs_keras_backbones(self) -> bool:
+        names = {self.backbone, *(getattr(self.people, view) for view in PERSON_VIEWS)}
+        return bool(self.trains_trunk or self.people.train_branches or names - {registry.DEFAULT, None, ""})

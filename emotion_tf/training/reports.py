@@ -1,11 +1,13 @@
 """An evaluation as text, as JSON and as a picture of its confusion matrix."""
 
+import io
 import json
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from PIL import Image
 
 from emotion_tf import atomic
 from emotion_tf.errors import EmotionError
@@ -17,11 +19,15 @@ Report = Mapping[str, Any]
 
 
 def describe(report: Report) -> str:
-    overlap = report["overlap"]
+    overlap, unit = report["overlap"], report["unit"]
     lines = [
-        f"Scored {report['examples']} pictures ({report['split']}); left out {report['left_out_as_seen']} as seen",
+        f"Scored {report['examples']} {unit} ({report['split']}); left out {report['left_out_as_seen']} as seen",
         f"Overlap with the model's pictures: {overlap['training']} trained on, {overlap['calibration']} calibrated on",
     ]
+    if "with_a_face" in report:
+        lines.append(f"With a visible face: {report['with_a_face']}")
+    if vad := report.get("vad"):
+        lines.append(f"Valence, arousal and dominance: mean mae {vad['mae']:.3f} (constant: {vad['floor']['mae']:.3f})")
     for name, figures in report["targets"].items():
         lines += ["", f"{name}: {metrics.headline(figures)}"]
         classes = figures.get("per_class", {})
@@ -54,12 +60,13 @@ def save(report: Report, output: Path) -> None:
         scratch.write_text(json.dumps(report, indent=1, allow_nan=False))
     if figures := next((figures for figures in report["targets"].values() if "confusion" in figures), None):
         with atomic.staged(picture_path(output)) as scratch:
-            _draw_confusion(np.array(figures["confusion"]), list(figures["per_class"]), scratch)
+            confusion_picture(figures).save(scratch, "PNG")
 
 
-def _draw_confusion(counts: np.ndarray, classes: list[str], path: Path) -> None:
+def confusion_picture(figures: Report) -> Image.Image:
     from matplotlib.figure import Figure
 
+    counts, classes = np.array(figures["confusion"]), list(figures["per_class"])
     side = min(3 + 0.45 * len(classes), 20)
     figure = Figure(figsize=(side, side), layout="constrained")
     axes = figure.subplots()
@@ -74,4 +81,5 @@ def _draw_confusion(counts: np.ndarray, classes: list[str], path: Path) -> None:
             axes.text(
                 column, row, str(count), ha="center", va="center", color="w" if shares[row, column] > 0.5 else "k"
             )
-    figure.savefig(path, format="png", dpi=110)
+    figure.savefig(file := io.BytesIO(), format="png", dpi=110)
+    return Image.open(file)

@@ -1,62 +1,158 @@
 """From records to a run's folder."""
 
+import contextlib
 import dataclasses
-import importlib.metadata
+import hashlib
 import json
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+import keras
 import numpy as np
 import safetensors.numpy
+import tensorflow as tf
 
-import emotion_tf
 from emotion_tf import manifest
-from emotion_tf.backbones import registry, weights
-from emotion_tf.data import attributes, rows
+from emotion_tf.backbones import checkpoints as weight_files
+from emotion_tf.backbones import weights
 from emotion_tf.data.records import Records
 from emotion_tf.engines import lowering
-from emotion_tf.labels import LATE_ATTRIBUTES, Kind
-from emotion_tf.manifest import Manifest, ModelFolder, output_name
+from emotion_tf.errors import EmotionError
+from emotion_tf.manifest import ModelFolder
 from emotion_tf.models import a4net
 from emotion_tf.progress import log
 from emotion_tf.store import Vectors
-from emotion_tf.training import calibration, fine_tuning, fitting, frozen, metrics, plan, probe
+from emotion_tf.training import fine_tuning, fitting, frozen, loop, metrics, people, plan, probe, samples, workspace
+from emotion_tf.training.checkpoints import Checkpoints
+from emotion_tf.training.cluster import Cluster
 from emotion_tf.training.recipe import Recipe
+from emotion_tf.training.summaries import Summaries
+from emotion_tf.training.validation import Validation
 
-_RECORDED_LIBRARIES = ("tensorflow", "keras", "onnxruntime", "pillow")
+# A head on cached features may train for hundreds of short epochs.
+_MAX_VALIDATIONS = 10
 
 
-def train(sets: Sequence[Records], run: Path, recipe: Recipe) -> ModelFolder:
-    planned = plan.make(sets, recipe)
-    labels = _labels(planned, recipe.engine)
-    way = probe if recipe.probe else fine_tuning if recipe.trains_trunk else frozen
-    trained = way.train(planned, labels, recipe)
-    thresholds, figures = _calibrate(
-        trained, planned.manifest, fitting.cut(labels, slice(planned.training_count, None))
-    )
+def train(sets: Sequence[Records], place: workspace.Workspace, recipe: Recipe, cluster: Cluster) -> None:
+    """Trains, or resumes what an earlier call left unfinished. Only the chief writes."""
+    planned = plan.make(sets, recipe, cluster)
+    with place.claimed() if cluster.is_chief else contextlib.nullcontext(), _explained(cluster):
+        identity = _identity(sets, recipe, planned)
+        checkpoints = Checkpoints(place.checkpoint, identity, place.checkpoint_seconds, place.overwrite)
+        if checkpoints.found:
+            log.info("Resuming from step %d.", checkpoints.found.step)
+        if cluster.is_chief:
+            place.begin(resumed=bool(checkpoints.found))
+        keras.utils.set_random_seed(recipe.seed)
+        labels, count = planned.labels(), planned.training_count
+        way = probe if planned.base else people if planned.manifest.reads_people else None
+        way = way or (fine_tuning if recipe.trains_trunk else frozen)
+        task = way.set_up(planned, fitting.cut(labels, slice(count)), recipe)
+        if recipe.dropout is not None:
+            fitting.set_dropout(task.problem.network, recipe.dropout)
+        validation = Validation(task, planned.manifest, fitting.cut(labels, slice(count, None)))
+        fusion = {name: a4net.fusion_weight(task.head, name) for name in planned.manifest.branches}
+        logs = place.logs if cluster.is_chief else None
+        with contextlib.closing(Summaries(logs, task.problem, fusion, place.profile)) as summaries:
+            summaries.settings(_settings(recipe, task.problem.schedule), trial=str(place.run.absolute()))
+            losses = _fit(task, planned, validation, checkpoints, summaries)
+            thresholds, figures = validation.calibrate(recipe.class_mix, summaries)
+            if cluster.is_chief:
+                record = _record(sets, recipe, planned, task, losses) | {
+                    "fusion_weights": {name: float(weight.numpy()) for name, weight in fusion.items()},
+                    "calibration_pictures": figures,
+                }
+                model = _write(place.run, planned, task, thresholds, record)
+                for name, picture in samples.draw(model, planned, place.samples, recipe.engine):
+                    summaries.picture(name, picture)
 
-    record = _record(sets, recipe, planned, trained) | {"calibration_pictures": figures}
+
+def _fit(
+    task: fitting.Task, planned: plan.Plan, validation: Validation, checkpoints: Checkpoints, summaries: Summaries
+) -> list[dict[str, float]]:
+    schedule, outputs = task.problem.schedule, task.problem.objective.outputs
+    from_pixels = any(source.trained for source in planned.sources.values())
+
+    def after_epoch(epoch: int, losses: dict[str, float]) -> None:
+        if from_pixels or (schedule.epochs - epoch) % math.ceil(schedule.epochs / _MAX_VALIDATIONS) == 0:
+            figures = validation.measure()
+            summaries.figures("val", figures, epoch * schedule.steps_per_epoch)
+            if from_pixels:
+                line = ", ".join(f"{target.name} {losses[name]:.3f}" for name, target in outputs.items())
+                first = [f"; val {metrics.headline(each)}" for each in figures.values()][:1]
+                log.info("Epoch %d of %d: losses %s%s", epoch, schedule.epochs, line, "".join(first))
+
+    return loop.fit(task.problem, planned.cluster, checkpoints, summaries.step, after_epoch)
+
+
+@contextlib.contextmanager
+def _explained(cluster: Cluster) -> Iterator[None]:
+    try:
+        yield
+    except tf.errors.OpError as error:
+        cause = error.message.strip().splitlines()[-1] if error.message.strip() else type(error).__name__
+        if "OOM" in error.message or "out of memory" in error.message.lower():
+            raise EmotionError("the batch does not fit in memory: raise --accumulate") from error
+        if "No space left" in error.message or "events.out.tfevents" in error.message:
+            raise EmotionError(
+                f"cannot write the logs ({cause}). Make room, and repeat the command to resume"
+            ) from error
+        if cluster.workers > 1:
+            raise EmotionError(f"a worker was lost, or failed ({cause}). Start all of them again to resume") from error
+        raise
+
+
+def _identity(sets: Sequence[Records], recipe: Recipe, planned: plan.Plan) -> dict[str, Any]:
+    """All that a resumed run must have unchanged, under the names that a refusal gives."""
+    sources = planned.sources.values()
+    files = [weight_files.locate(source.weights) for source in sources if source.weights]
+    files += [Path(recipe.people.label_table)] if recipe.people.label_table else []
+    return {f"--{name}": value for name, value in _flat(recipe).items()} | {
+        "its data": [records.fingerprint for records in sets],
+        "the runs that it builds on": [source.run[0].checksums for source in sources if source.run],
+        "the files that it starts from": [hashlib.sha256(path.read_bytes()).hexdigest() for path in files],
+    }
+
+
+def _flat(recipe: Recipe) -> dict[str, Any]:
+    fields = dataclasses.asdict(recipe)
+    return fields.pop("people") | fields
+
+
+def _settings(recipe: Recipe, schedule: loop.Schedule) -> dict[str, Any]:
+    values = _flat(recipe) | {"epochs": schedule.epochs, "batch_size": schedule.batch_size, "terms": None}
+    return {name: ",".join(map(str, value)) if isinstance(value, tuple) else value for name, value in values.items()}
+
+
+def _record(
+    sets: Sequence[Records], recipe: Recipe, planned: plan.Plan, task: fitting.Task, losses: list[dict[str, float]]
+) -> dict[str, Any]:
+    objective = task.problem.objective
+    return {
+        "recipe": dataclasses.asdict(recipe),
+        "data": [{"fingerprint": records.fingerprint, "sizes": records.sizes} for records in sets],
+        "labelled_by_emotion_tf": planned.self_labelled,
+        "versions": workspace.versions(),
+        "losses_by_epoch": {
+            t.name: [round(epoch[name], 5) for epoch in losses] for name, t in objective.outputs.items()
+        },
+        "loss_weights": objective.report(),
+    }
+
+
+def _write(
+    run: Path, planned: plan.Plan, task: fitting.Task, thresholds: dict[str, list[float]], record: dict[str, Any]
+) -> ModelFolder:
     files = {
-        **trained.trunk_files,
-        manifest.HEAD_WEIGHTS: safetensors.numpy.save(_compact(weights.tensors_of(trained.head))),
-        manifest.HEAD_GRAPH: lowering.lower(trained.head, weightless=True),
+        **task.trunk_files(),
+        manifest.HEAD_WEIGHTS: safetensors.numpy.save(_compact(weights.tensors_of(task.head))),
+        manifest.HEAD_GRAPH: lowering.lower(task.head, weightless=True),
         manifest.SEEN_PICTURES: safetensors.numpy.save(planned.seen_pictures()),
         manifest.TRAINING_RECORD: json.dumps(record, indent=1).encode(),
     }
     return ModelFolder.write(run, dataclasses.replace(planned.manifest, thresholds=thresholds), files)
-
-
-def _labels(planned: plan.Plan, engine: str) -> Vectors:
-    """Each target's labels, for the training rows and then the calibration rows."""
-    labels = {target.name: rows.labels_of(planned.rows, target) for target in planned.manifest.targets}
-    if planned.self_labelled:
-        labeller = registry.find(registry.DEFAULT)
-        found = planned.features(registry.pinned_trunk(), labeller.framing, engine)
-        if labeller.text and set(planned.self_labelled) & set(LATE_ATTRIBUTES):
-            found = found | attributes.ZeroShotLabeller(labeller.text)(found["pooled"])
-        labels |= {name: found[name] for name in planned.self_labelled}
-    return labels
 
 
 def _compact(tensors: Vectors) -> Vectors:
@@ -65,45 +161,3 @@ def _compact(tensors: Vectors) -> Vectors:
         name: value.astype(np.float16) if value.ndim == 2 and not name.startswith("output") else value
         for name, value in tensors.items()
     }
-
-
-def _record(sets: Sequence[Records], recipe: Recipe, planned: plan.Plan, trained: fitting.Trained) -> dict[str, Any]:
-    names = {output_name(index): target.name for index, target in enumerate(planned.manifest.targets)}
-    versions = {name: importlib.metadata.version(name) for name in _RECORDED_LIBRARIES}
-    return {
-        "recipe": dataclasses.asdict(recipe),
-        "data": [{"fingerprint": records.fingerprint, "sizes": records.sizes} for records in sets],
-        "labelled_by_emotion_tf": planned.self_labelled,
-        "versions": {"emotion-tf": emotion_tf.__version__, **versions},
-        "losses_by_epoch": {
-            names[output]: [round(e[output], 5) for e in trained.losses] for output in trained.losses[0]
-        },
-        "loss_weights": trained.loss_weights,
-        "fusion_weights": {name: float(a4net.fusion_weight(trained.head, name)) for name in planned.manifest.branches},
-    }
-
-
-def _calibrate(
-    trained: fitting.Trained, model: Manifest, labels: Vectors
-) -> tuple[dict[str, list[float]], dict[str, str]]:
-    """Folds calibration into the head. Returns multi-label thresholds, and a line of figures for each target."""
-    head, found = trained.head, trained.held_out
-    outputs = head({name: found[name] for name in head.input}) if len(found.get("pooled", ())) else {}
-    thresholds, figures = {}, {}
-    for index, target in enumerate(model.targets):
-        truth, is_own = labels[target.name], target.name not in model.branches
-        logits = np.asarray(outputs.get(output_name(index), np.empty((0, target.output_width))))
-        if is_own and target.kind is not Kind.NUMBER:
-            if np.isnan(truth).all():
-                log.warning("No held-out picture has a label for %r, so its scores are not calibrated.", target.name)
-            scale, shift = calibration.fit(target, truth, logits)
-            a4net.rescale_output(head, index, scale, shift)
-            logits = logits * scale + shift
-        predictions = target.activate(logits)
-        if target.kind is Kind.MULTILABEL:
-            thresholds[target.name] = calibration.thresholds(truth, predictions)
-        if not np.isnan(truth).all():
-            figures[target.name] = metrics.headline(metrics.score(target, truth, predictions))
-            if is_own:
-                log.info("On the calibration pictures, %s: %s", target.name, figures[target.name])
-    return thresholds, figures

@@ -36,3 +36,12 @@ def from_keras_cv():
 
 def not_a_model():
     return 3
+
+
+def with_batch_norm():
+    pixels = keras.Input((None, None, 3))
+    x = keras.layers.Rescaling(1 / 255)(pixels)
+    for _ in range(2):
+        x = keras.layers.Conv2D(8, 3, 2, "same", use_bias=False)(x)
+        x = keras.layers.Activation("tanh")(keras.layers.BatchNormalization(momentum=0.5)(x))
+    return keras.Model(pixels, x)

@@ -21,7 +21,7 @@ def data(tmp_path_factory):
     return emoset.write(tmp_path_factory.mktemp("emoset"))
 
 
-def tensors(run, name=manifest.TRUNK_WEIGHTS):
+def tensors(run, name="trunk.safetensors"):
     return manifest.ModelFolder.open(run).tensors(name)
 
 
@@ -42,7 +42,7 @@ def test_the_papers_recipe_then_its_report_a_probe_and_heat_maps(cli, data, tmp_
     (tmp_path / "tags.csv").write_text("\n".join(["path,tags", *rows, rows[0].split(",")[0] + ",cold"]))
     cli(
         "train",
-        "--flagfile=probe_emotic",
+        "--flagfile=probe_se30k8",
         f"--probe={run}",
         f"--data={tmp_path / 'tags.csv'}",
         f"--run={tmp_path / 'probe'}",
@@ -50,7 +50,7 @@ def test_the_papers_recipe_then_its_report_a_probe_and_heat_maps(cli, data, tmp_
     picture = data / "image/anger/anger_test0.jpg"
     base, probed = (emotion_tf.load(model).predict(picture) for model in (run, tmp_path / "probe"))
     assert (probed.emotions, probed.attributes) == (["hot"], base.attributes)
-    assert (run / manifest.TRUNK_WEIGHTS).read_bytes() == (tmp_path / "probe" / manifest.TRUNK_WEIGHTS).read_bytes()
+    assert (run / "trunk.safetensors").read_bytes() == (tmp_path / "probe" / "trunk.safetensors").read_bytes()
 
     cli("predict", picture, f"--model={tmp_path / 'probe'}", "--explain", f"--draw={tmp_path / 'drawn'}")
     assert Image.open(tmp_path / "drawn/anger_test0.jpg.jpg").width > 4 * 448
@@ -70,7 +70,7 @@ def test_mixed_precision_learns_and_saves_float32(cli, data, tmp_path):
     cli("train", f"--data={data}", *SMALL, *flags, f"--run={tmp_path}")
     found = emotion_tf.load(tmp_path).predict(data / "image/awe/awe_test0.jpg")
     assert found.emotion == "awe" and found.scores["awe"] > 0.5
-    assert "float16" not in (tmp_path / manifest.TRUNK_CONFIG).read_text()
+    assert "float16" not in (tmp_path / "trunk.json").read_text()
 
 
 def test_a_plugins_run_loads_without_importing_the_plugin(cli, data, tmp_path, monkeypatch):

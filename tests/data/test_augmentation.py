@@ -7,9 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from emotion_tf.data import augmentation, records, rows
-from emotion_tf.tfrecords import builders
-from emotion_tf.tfrecords.layouts import SourceOptions
+from emotion_tf.data import augmentation, features, feeding, rows
+from emotion_tf.images import Framing
 from tests import pictures
 
 
@@ -36,21 +35,22 @@ def test_pixels_match_pillows_crop_of_the_same_box(kind, size):
         top, left, height, width = (value // grid * grid for value in (top, left, height, width))
         expected = np.asarray(photo.crop((left, top, left + width, top + height)).resize((112, 112), 2), float)
         flips.add(flipped := bool(draws[-1] < 0.5))
-        found = augmentation.augment(file, seed, 112, 0.08).numpy()
+        found = augmentation.augment(file, seed, Framing(112), 0.08).numpy()
         assert np.abs(found - (expected[:, ::-1] if flipped else expected)).mean() < (4 if kind == "JPEG" else 0.5)
     assert flips == {False, True}
 
 
-def test_an_epoch_has_each_kept_picture_once_with_its_own_label(tmp_path, monkeypatch):
-    monkeypatch.setattr(builders, "_SHARD_EXAMPLES", 5)
-    (tmp_path / "train/grey").mkdir(parents=True)
-    for shade in range(0, 230, 10):
-        Image.new("RGB", (20, 20), (shade,) * 3).save(tmp_path / f"train/grey/{shade}.png")
-    made = records.open_or_prepare(tmp_path, SourceOptions())
-    shades = np.float32([int(r["path"].split(b"/")[-1][:-4]) for r in made.stream("train").as_numpy_iterator()])
-    part = rows.Rows.of(made, "train").where(shades >= 30)
-    batches = augmentation.batches([part], {"shade": shades[part.kept]}, 8, 0.5, 20, seed=0)
-    epochs = [(inputs["pixels"][:, 0, 0, 0], labels["shade"]) for inputs, labels in batches.take(2).as_numpy_iterator()]
-    for seen, labels in epochs:
-        assert seen.tolist() == labels.tolist() and sorted(seen) == list(range(30, 230, 10))
-    assert epochs[0][0].tolist() != epochs[1][0].tolist()
+def test_people_stream_as_the_crops_that_prediction_cuts(people_records):
+    part = rows.Rows.of(people_records, "train")
+    views = {"context": Framing(32), "body": Framing(24), "face": Framing(48, face=True)}
+    numbers, spare = np.arange(len(part)), bytes([7]) * 48**2
+    feed = feeding.Feed(len(part))
+    ((inputs, labels),) = augmentation.person_batches([part], {}, {"row": numbers}, views, [spare], 0, feed).take(1)
+    assert sorted(labels["row"].numpy()) == numbers.tolist() and 0 < part.faces.sum() < len(part)
+    for view, framing in views.items():
+        crops = [crop for crop in features.crops_of([part], view) for _ in range(crop.rows)]
+        for found, row in zip(inputs[view].numpy(), labels["row"].numpy(), strict=True):
+            expected = (
+                framing.pixels(crops[row].image()).astype(float) if crops[row].image else np.full((48, 48, 3), 7.0)
+            )
+            assert min(np.abs(found - expected).mean(), np.abs(found[:, ::-1] - expected).mean()) < 6

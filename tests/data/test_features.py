@@ -20,7 +20,7 @@ class CountingEngine:
 
 def test_features_are_computed_once_for_each_picture_engine_and_framing(tmp_path, monkeypatch):
     monkeypatch.setenv("EMOTION_TF_HOME", str(tmp_path))
-    a, b, c = (pictures.encoded(pictures.noise(seed)) for seed in range(3))
+    a, b, c = (features.whole(pictures.encoded(pictures.noise(seed))) for seed in range(3))
     engine, other, framing = CountingEngine("one"), CountingEngine("two"), images.Framing(8)
     first = features.extract([a, b], 2, engine, framing)
     second = features.extract([b, c], 2, engine, framing)
@@ -47,7 +47,9 @@ def test_measured_attributes_equal_values_worked_by_hand(colours, brightness, co
 def test_the_labeller_finds_the_scene_and_sees_no_face_where_there_is_none():
     backbone = registry.find("siglip2")
     encoded = [pictures.encoded(images.decode(path).image) for path in (pictures.TEMPLE, pictures.FLOWER)]
-    pooled = features.extract(encoded, 2, Int8Engine(registry.pinned_trunk()), backbone.framing)["pooled"]
+    pooled = features.extract(map(features.whole, encoded), 2, Int8Engine(registry.pinned_trunk()), backbone.framing)[
+        "pooled"
+    ]
     found = attributes.ZeroShotLabeller(backbone.text)(pooled)
     assert labels.SCENES[int(found["scene"][0, 0])] in ("pagoda", "temple", "palace", "pavilion")
     assert found["facial_expression"].ravel().tolist() == [6, 6]

@@ -5,16 +5,17 @@ from torch.nn import functional
 from emotion_tf.backbones import weights
 from emotion_tf.images import Framing
 from emotion_tf.labels import ATTRIBUTES, EMOTIONS, Kind, Target
-from emotion_tf.manifest import Manifest
-from emotion_tf.models import a4net
+from emotion_tf.manifest import PICTURE, Manifest, Trunk
+from emotion_tf.models import a4net, heads
 
 TARGETS = (Target("emotion", Kind.CLASS, EMOTIONS), *ATTRIBUTES.values())
+TRUNKS = {PICTURE: Trunk("", Framing(1))}
 WIDTHS = {"early": 5, "late": 7, "pooled": 6}
 
 
 def random_head():
     generator = np.random.default_rng(0)
-    head = a4net.head(WIDTHS, Manifest("", Framing(1), TARGETS, "emotion", tuple(ATTRIBUTES)))
+    head = a4net.head(WIDTHS, Manifest(TRUNKS, TARGETS, "emotion", tuple(ATTRIBUTES)))
     head.set_weights([generator.normal(0, 0.3, value.shape) for value in head.get_weights()])
     return head, {name: generator.normal(size=(3, width)).astype("f4") for name, width in WIDTHS.items()}
 
@@ -47,11 +48,11 @@ def test_the_head_is_equation_9():
 def test_rescaling_an_output_is_exact():
     head, inputs = random_head()
     before = head(inputs)["output0"].numpy()
-    a4net.rescale_output(head, 0, 0.5, np.arange(8))
+    heads.rescale_output(head, 0, 0.5, np.arange(8))
     np.testing.assert_allclose(head(inputs)["output0"], before * 0.5 + np.arange(8), atol=1e-5)
 
 
 def test_without_branches_the_head_is_linear_in_pooled_alone():
-    head = a4net.head(WIDTHS, Manifest("", Framing(1), TARGETS[:1], "emotion", ()))
+    head = a4net.head(WIDTHS, Manifest(TRUNKS, TARGETS[:1], "emotion", ()))
     assert list(head.input) == ["pooled"]
     assert [tuple(variable.shape) for variable in head.trainable_variables] == [(6, 8), (8,)]

@@ -53,3 +53,18 @@ def test_a_learned_weight_settles_at_the_inverse_of_its_loss():
             total, _ = objective(labels, outputs)
         log_variance.assign_sub(0.3 * tape.gradient(total, log_variance.value))
     assert float(objective.weights()["t"]) == pytest.approx(1 / 4, rel=1e-3)
+
+
+@pytest.mark.parametrize(("weighting", "common"), [("frequency", [0.5, 0.1]), ("batch_count", [2, 0])])
+def test_the_weighted_euclidean_loss_by_hand(weighting, common):
+    criteria = losses.Criteria(weighting, {"t": np.array([0.5, 0.1])})
+    labels, outputs = tf.constant([[1, 0], [1, NAN]]), tf.constant([[0.5, -1.0], [3.0, 9.0]])
+    each, _ = losses.label_losses(Target("t", Kind.MULTILABEL), labels, outputs, criteria)
+    first, second = 1 / np.log(1.2 + np.array(common))
+    np.testing.assert_allclose(each, [0.25 * first + second, 4 * first], rtol=1e-5)
+
+
+def test_an_error_within_the_margin_costs_nothing_on_either_side():
+    labels, outputs = tf.constant([[5.0]] * 4 + [[NAN]]), tf.constant([[5.9], [4.1], [7.0], [3.5], [0.0]])
+    each, _ = losses.label_losses(Target("t", Kind.NUMBER), labels, outputs, losses.Criteria(margin=1))
+    assert each.numpy().tolist() == [0, 0, 4, 2.25, 0]

@@ -1,0 +1,29 @@
+"""Writes a model as a SavedModel for TensorFlow Serving: DIR/1, or the next free number.
+
+emotion-tf export --output=models/picture
+emotion-tf export --output=models/mine --model=out
+"""
+
+from pathlib import Path
+
+from absl import flags
+
+from emotion_tf.bin import command, shared_flags
+from emotion_tf.manifest import ModelFolder
+
+FLAGS = flags.FlagValues()
+flags.DEFINE_string("output", None, "The folder that holds the model's versions.", FLAGS)
+shared_flags.define_model(FLAGS, engine=False)
+
+
+def main(_: list[str]) -> None:
+    shared_flags.require(FLAGS, "output")
+    model = ModelFolder.open(FLAGS.model)
+
+    from emotion_tf.serving import export
+
+    print(f"Saved the model in {export.export(model, Path(FLAGS.output))}")
+
+
+if __name__ == "__main__":
+    command.run(main, FLAGS, __doc__)

@@ -1,0 +1,78 @@
+"""The int8 forms of operations: products scaled token by token, and convolutions within measured ranges."""
+
+import dataclasses
+from typing import Any
+
+import keras
+import numpy as np
+
+from emotion_tf.engines.graph import CONTRIB, Graph, Levels
+
+# Products of 8-bit activations and 7-bit weights cannot saturate AVX2's 16-bit pair sums.
+_WEIGHT_LEVELS = 63
+# GELU never goes below -0.17, so nearly all of the 256 levels can go to positive values.
+_GELU_MINIMUM, _GELU_ZERO = -0.171, 20
+
+
+def product(graph: Graph, x: keras.KerasTensor, kernel: np.ndarray) -> str:
+    """Scales each token by its own maximum: one scale for all lets outlier tokens flatten the rest."""
+    highest = graph.op("ReduceMax", x, [0, 2], keepdims=0)
+    if type(x._keras_history.operation).__name__ == "Gelu":
+        zero, lowest_step = _GELU_ZERO, -_GELU_MINIMUM / _GELU_ZERO
+    else:
+        zero, lowest_step = 128, graph.op("Div", graph.op("ReduceMin", x, [0, 2], keepdims=0), -128.0)
+    step = graph.op("Max", graph.op("Div", highest, 255.0 - zero), lowest_step, 1e-12)
+    levels = graph.op("QuantizeLinear", x, step, graph.op("Expand", np.uint8(zero), graph.op("Shape", step)), axis=1)
+    kernel_levels, kernel_step = _by_channel(kernel)
+    found = graph.op("MatMulIntegerToFloat", levels, kernel_levels, 1.0, kernel_step, np.uint8(zero), domain=CONTRIB)
+    return graph.op("Mul", found, graph.op("Unsqueeze", step, [1]))
+
+
+def padding(graph: Graph, layer: Any, _: object, x: keras.KerasTensor) -> Levels:
+    return dataclasses.replace(_levels(graph, x), padding=layer.padding[0][0])
+
+
+def convolution(graph: Graph, layer: Any, _: object, x: keras.KerasTensor) -> Levels:
+    """A ReLU needs no operation: its range starts at zero, and the levels stop there."""
+    source, scale = _levels(graph, x), _scale(graph, layer)
+    kernel, kernel_step = _by_channel(layer.kernel.numpy())
+    bias = np.rint(layer.bias.numpy().astype(float) / (source.step * kernel_step)).clip(-(2**30), 2**30)
+    name = graph.op(
+        "QLinearConv",
+        *(*source.inputs, kernel.transpose(3, 2, 0, 1), kernel_step, np.zeros(len(bias), np.int8)),
+        *(*scale, bias.astype(np.int32)),
+        strides=layer.strides,
+        pads=[source.padding] * 4,
+        channels_last=1,
+        domain=CONTRIB,
+    )
+    return Levels(name, *scale)
+
+
+def residual(graph: Graph, layer: Any, _: object, first: keras.KerasTensor, second: keras.KerasTensor) -> Levels:
+    sources, scale = (*_levels(graph, first).inputs, *_levels(graph, second).inputs), _scale(graph, layer)
+    return Levels(graph.op("QLinearAdd", *sources, *scale, domain=CONTRIB), *scale)
+
+
+def max_pool(graph: Graph, layer: Any, _: object, x: keras.KerasTensor) -> Levels:
+    source = _levels(graph, x)
+    window = {"kernel_shape": layer.pool_size, "strides": layer.strides, "pads": [source.padding] * 4}
+    return Levels(graph.op("NhwcMaxPool", source.name, **window, domain=CONTRIB), source.step, source.zero)
+
+
+def _by_channel(kernel: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    step = np.maximum(np.abs(kernel).reshape(-1, kernel.shape[-1]).max(axis=0), 1e-6) / _WEIGHT_LEVELS
+    return np.rint(kernel / step).astype(np.int8), step
+
+
+def _scale(graph: Graph, layer: Any) -> tuple[np.float32, np.uint8]:
+    low, high = graph.ranges[layer.name]
+    step = (high - low) / 255
+    return np.float32(step), np.uint8(round(-low / step))
+
+
+def _levels(graph: Graph, x: keras.KerasTensor) -> Levels:
+    if isinstance(known := graph.values[id(x)], Levels):
+        return known
+    scale = _scale(graph, x._keras_history.operation)
+    return Levels(graph.op("QuantizeLinear", x, *scale), *scale)

@@ -1,0 +1,115 @@
+"""One picture on its way through the networks."""
+
+import dataclasses
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from PIL import Image
+
+from emotion_tf import boxes, images
+from emotion_tf.engines.engine import Engine
+from emotion_tf.errors import PictureError
+from emotion_tf.images import Framing, Source
+from emotion_tf.manifest import BODY, FACE
+from emotion_tf.results import Prediction
+from emotion_tf.store import Vectors
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Job:
+    """A picture to score, a video's frame, or the reason why there is none.
+
+    `boxes`, in pixels, stand in for detecting people, and `faces`, grey crops, for finding their faces.
+    `origin` is whatever the caller wants to know it by.
+    """
+
+    source: Source | images.Picture | PictureError
+    path: str | None = None
+    timestamp: float | None = None
+    boxes: np.ndarray | None = None
+    faces: Sequence[np.ndarray | None] | None = None
+    origin: Any = None
+
+
+@dataclasses.dataclass
+class Subject:
+    """A person. Boxes are in fractions of the picture."""
+
+    box: np.ndarray
+    score: float | None = None
+    face_box: np.ndarray | None = None
+    face: np.ndarray | None = None
+
+
+class Look(NamedTuple):
+    """One pass of a trunk: over the whole picture, or over a person's body or face."""
+
+    trunk: str
+    framing: Framing
+    part: str | None = None
+    person: int = 0
+
+
+@dataclasses.dataclass
+class Scene:
+    """`image` is None if the prediction is an error. `detail` is the sharper copy that people are cut from."""
+
+    job: Job
+    prediction: Prediction
+    image: Image.Image | None = None
+    detail: Image.Image | None = None
+    subjects: list[Subject] = dataclasses.field(default_factory=list)
+    features: dict[Look, Vectors] = dataclasses.field(default_factory=dict)
+
+    @classmethod
+    def open(cls, job: Job) -> "Scene":
+        source = job.source
+        path = job.path or (os.fspath(source) if isinstance(source, str | os.PathLike) else None)
+        scene = cls(job, Prediction(path, timestamp=job.timestamp))
+        try:
+            if isinstance(source, PictureError):
+                raise source
+            picture = source if isinstance(source, images.Picture) else images.decode(source)
+        except PictureError as error:
+            return scene.failed(error)
+        scene.image = picture.image
+        scene.prediction = dataclasses.replace(scene.prediction, width=picture.width, height=picture.height)
+        return scene
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return self.prediction.width or 0, self.prediction.height or 0
+
+    def failed(self, error: object) -> "Scene":
+        return Scene(self.job, Prediction(self.prediction.path, timestamp=self.job.timestamp, error=str(error)))
+
+    def pixels(self, look: Look) -> np.ndarray:
+        image = self.image
+        if look.part == FACE:
+            image = Image.fromarray(np.asarray(self.subjects[look.person].face))
+        elif look.part == BODY and self.detail:
+            image = boxes.cut_out(self.detail, self.subjects[look.person].box)
+        assert image
+        return look.framing.pixels(image)
+
+
+def through(engine: Engine, looks: Callable[[Scene], Iterable[Look]], scenes: Iterable[Scene]) -> Iterator[Scene]:
+    """Gives each scene the features of its looks. The engine takes them singly, so one crowd fills every core."""
+
+    def passes() -> Iterator[tuple[Scene, Look | None, bool]]:
+        for scene in scenes:
+            wanted = list(dict.fromkeys(looks(scene))) if scene.image else []
+            yield from ((scene, look, look is wanted[-1]) for look in wanted)
+            if not wanted:
+                yield scene, None, True
+
+    def prepare(item: tuple[Scene, Look | None, bool]) -> tuple[tuple[Scene, Look | None, bool], Vectors | None]:
+        return item, {"pixels": item[0].pixels(item[1])} if item[1] else None
+
+    for (scene, look, last), outputs in engine.map(prepare, passes()):
+        if look and outputs:
+            scene.features[look] = outputs
+        if last:
+            yield scene

@@ -1,0 +1,52 @@
+"""MBN, from "Multi-Branch Network for Imagery Emotion Prediction". Its authors released no weights.
+
+The network is a trunk for each of a person's context, body and face, or for any of them, and the fusion below.
+Context and body alone are Kosti's fusion model.
+"""
+
+from collections.abc import Mapping
+
+import keras
+from keras import layers, ops
+
+from emotion_tf.backbones import layers as own_layers
+from emotion_tf.manifest import FACE, HAS_FACE, PERSON_VIEWS, Manifest
+from emotion_tf.models import heads
+
+FUSION_WIDTH = 256
+_DROPOUT = 0.5
+
+
+def views_of(manifest: Manifest) -> list[str]:
+    return [view for view in PERSON_VIEWS if view in manifest.trunks]
+
+
+def head(widths: Mapping[str, int], manifest: Manifest) -> keras.Model:
+    """From each view's features to each target's output. An unseen face counts as zeros, whatever is passed.
+
+    The adapted head also reads the features directly, so that it can start from what the class names predict.
+    """
+    inputs = {view: keras.Input((widths[view],), name=view) for view in views_of(manifest)}
+    features = dict(inputs) if manifest.published else {view: heads.standardised(x, view) for view, x in inputs.items()}
+    if FACE in inputs:
+        inputs[HAS_FACE] = keras.Input((1,), name=HAS_FACE)
+        features[FACE] = features[FACE] * inputs[HAS_FACE]
+    joined = ops.concatenate(list(features.values()), axis=1)
+    x = layers.Dense(FUSION_WIDTH, name="fusion")(joined)
+    x = own_layers.Dropout(_DROPOUT, name="fusion_dropout")(ops.relu(own_layers.batch_norm("fusion_norm")(x)))
+    if not manifest.published:
+        x = ops.concatenate([joined, own_layers.Gain(name="fusion_gain", trainable=False)(x)], axis=1)
+    return keras.Model(inputs, heads.outputs(dict.fromkeys(manifest.targets, x)), name="mbn_head")
+
+
+def whole(trunks: Mapping[str, keras.Model], head: keras.Model) -> keras.Model:
+    """Takes pixels for the views in `trunks`, and the head's other inputs as they are."""
+    inputs, features = {}, {}
+    for name, tensor in head.input.items():
+        if trunk := trunks.get(name):
+            inputs[name] = keras.Input(trunk.input["pixels"].shape[1:], name=name)
+            pooled = keras.Model(trunk.input, trunk.output["pooled"], name=f"{name}_trunk")
+            features[name] = ops.cast(pooled({"pixels": inputs[name]}), "float32")
+        else:
+            inputs[name] = features[name] = keras.Input(tensor.shape[1:], name=name)
+    return keras.Model(inputs, head(features), name="mbn")

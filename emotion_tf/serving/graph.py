@@ -1,0 +1,131 @@
+"""A model as TensorFlow functions, from pictures to named outputs."""
+
+import functools
+from collections.abc import Callable
+
+import keras
+import tensorflow as tf
+
+from emotion_tf import images, labels
+from emotion_tf.backbones import taps
+from emotion_tf.data import augmentation
+from emotion_tf.labels import Kind, Target
+from emotion_tf.manifest import BODY, CONTEXT, FACE, HAS_FACE, PICTURE, Manifest, ModelFolder, output_name
+from emotion_tf.models import saved
+from emotion_tf.serving import graph_images
+
+Tensors = dict[str, tf.Tensor]
+
+
+class Graph:
+    """Views that have the same trunk share one copy of it."""
+
+    def __init__(self, model: ModelFolder) -> None:
+        self._manifest, self._head = model.manifest, saved.head(model)
+        networks = {view: saved.trunk(model, view) for view in model.manifest.trunks}
+        built = {identity: _traced(x.build()) for identity, x in {x.identity: x for x in networks.values()}.items()}
+        self._trunks = {view: built[network.identity] for view, network in networks.items()}
+        self._widths = {name: tensor.shape[1] for name, tensor in self._head.input.items()}
+
+    def __call__(self, **inputs: tf.Tensor) -> Tensors:
+        views = [view for view in self._manifest.trunks if view != FACE or "face_bytes" in inputs]
+        kinds = {"size": tf.int32, **dict.fromkeys(views, tf.float32)} | (
+            {"real": tf.bool} if "boxes" in inputs else {}
+        )
+        seen = tf.map_fn(functools.partial(self._look, views), inputs, fn_output_signature=kinds)
+        sizes = dict(zip(("width", "height"), tf.unstack(seen["size"], 2, axis=1), strict=True))
+        if not self._manifest.reads_people:
+            return self._answer(self._trunks[PICTURE](seen[PICTURE])) | sizes
+
+        grid, features = tf.shape(inputs["boxes"])[:2], {}
+        for view in views:
+            pooled = self._trunks[view](tf.reshape(seen[view], (-1, *seen[view].shape[-3:])))["pooled"]
+            features[view] = tf.repeat(pooled, grid[1], axis=0) if view == CONTEXT else pooled
+        if FACE in views:
+            features[HAS_FACE] = tf.cast(tf.reshape(inputs["face_bytes"], (-1, 1)) != b"", tf.float32)
+        unseen = {name: tf.zeros((tf.reduce_prod(grid), width)) for name, width in self._widths.items()}
+        found = {}
+        for name, rows in self._answer(unseen | features).items():
+            rows = tf.reshape(rows, (grid[0], grid[1], *rows.shape[1:]))
+            real = seen["real"] if rows.shape.rank == 2 else seen["real"][..., None]
+            found[name] = tf.where(real, rows, tf.zeros((), rows.dtype))
+        return found | sizes
+
+    def _look(self, views: list[str], inputs: Tensors) -> Tensors:
+        """One picture's pixels for each view, its size, and which of its boxes are more than padding."""
+        if "pixels" in inputs:
+            image, size = inputs["pixels"], tf.shape(inputs["pixels"])[1::-1]
+        else:
+            image, size = graph_images.decode(
+                inputs["image_bytes"], images.DETAIL_SIDE if BODY in views else images.WORKING_SIDE
+            )
+        framings, found = {view: trunk.framing for view, trunk in self._manifest.trunks.items()}, {"size": size}
+        if "boxes" in inputs:
+            boxes = tf.clip_by_value(inputs["boxes"] / tf.cast(tf.tile(size, [2]), tf.float32), 0, 1)
+            found["real"] = tf.reduce_all(boxes[:, 2:] > boxes[:, :2], axis=1)
+
+        def body(box: tf.Tensor) -> tf.Tensor:
+            top, left, height, width = tf.unstack(augmentation.window_of(box, *tf.unstack(tf.shape(image)[:2])))
+            return graph_images.framed(image[top : top + height, left : left + width], framings[BODY])
+
+        def face(encoded: tf.Tensor) -> tf.Tensor:
+            blank, read = (
+                lambda: tf.zeros((1, 1, 3), tf.uint8),
+                lambda: graph_images.decode(encoded, images.WORKING_SIDE)[0],
+            )
+            return graph_images.framed(tf.cond(encoded == b"", blank, read), framings[FACE])
+
+        for view in views:
+            if view in (BODY, FACE):
+                crop, each = (body, boxes) if view == BODY else (face, inputs["face_bytes"])
+                found[view] = tf.map_fn(crop, each, fn_output_signature=tf.float32)
+            else:
+                found[view] = graph_images.framed(image, framings[view])
+        return found
+
+    def _answer(self, features: Tensors) -> Tensors:
+        manifest, outputs = self._manifest, self._head({name: features[name] for name in self._widths}, training=False)
+        found: Tensors = {}
+        for index, target in enumerate(manifest.targets):
+            found |= _named(manifest, target, outputs[output_name(index)])
+        if zone := manifest.neutral:
+            pleasant = (found["valence"] >= zone.min_valence) & (found["valence"] <= zone.max_valence)
+            found["neutral"] = pleasant & (found["arousal"] <= zone.max_arousal)
+        return found
+
+
+def _traced(trunk: keras.Model) -> Callable[[tf.Tensor], Tensors]:
+    """One graph that every signature calls."""
+    vectors, signature = taps.vectors_only(trunk), [tf.TensorSpec(trunk.input["pixels"].shape)]
+    function = tf.function(
+        lambda pixels: taps.run(vectors, {"pixels": pixels}), input_signature=signature, autograph=False
+    )
+    # Inlines the parts that ConvNeXt compiles, which TensorFlow Serving would refuse without XLA.
+    before = tf.config.functions_run_eagerly()
+    tf.config.run_functions_eagerly(True)
+    try:
+        function.get_concrete_function()
+    finally:
+        tf.config.run_functions_eagerly(before)
+    return function
+
+
+def _named(manifest: Manifest, target: Target, outputs: tf.Tensor) -> Tensors:
+    """What `reading.fields` and `signatures.values` make of one target."""
+    name, is_attribute = target.name, target.name in manifest.branches
+    if target.kind is Kind.NUMBER:
+        key = f"attributes.{name}" if is_attribute else name if name in labels.DIMENSIONS else f"numbers.{name}"
+        return {key: tf.clip_by_value(outputs[:, 0], *target.bounds) if target.bounds else outputs[:, 0]}
+    classes = tf.constant([each.encode(errors="replace") for each in target.classes])
+    best = tf.gather(classes, tf.argmax(outputs, axis=1))
+    if is_attribute:
+        return {f"attributes.{name}": tf.where(best == labels.UNKNOWN, "", best)}
+    scores = tf.nn.softmax(outputs) if target.kind is Kind.CLASS else tf.sigmoid(outputs)
+    found = {"scores": scores, "classes": tf.tile(classes[None], (tf.shape(scores)[0], 1))}
+    if name != manifest.main:
+        group, label = ("choices", {"label": best}) if target.kind is Kind.CLASS else ("tags", {})
+        return {f"{group}.{name}.{part}": tensor for part, tensor in (found | label).items()}
+    if target.kind is Kind.MULTILABEL:
+        passed = tf.where(scores >= manifest.thresholds[name], classes + ";", "")
+        found["emotions"] = tf.strings.regex_replace(tf.strings.reduce_join(passed, axis=1), ";$", "")
+    return found | {"emotion": best}

@@ -1,0 +1,56 @@
+"""Answers plain uploads with the records that `predict` writes, and with drawings for the page."""
+
+import base64
+import functools
+import io
+import threading
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from PIL import Image
+
+from emotion_tf.inference import drawing, writers
+from emotion_tf.inference.predictor import Predictor
+from emotion_tf.inference.scenes import Job, Scene
+from emotion_tf.serving.rest import MAX_PICTURES, BadRequest
+
+Upload = tuple[str | None, bytes]
+
+
+class Uploads:
+    def __init__(self, model: Predictor) -> None:
+        self._model, self._plain = model, drawing.Artist(model, explain=False)
+        self._explaining = threading.Lock()
+
+    @functools.cached_property
+    def _explainer(self) -> drawing.Artist:
+        return drawing.Artist(self._model, explain=True)
+
+    def records(self, files: Sequence[Upload], people: bool, draw: bool, explain: bool) -> list[dict[str, Any]]:
+        found = []
+        for scene in self._scenes(files, people):
+            found.append(record := scene.prediction.to_dict())
+            if draw:
+                record["drawing"] = _data_url(self._plain.draw(scene))
+            if explain:
+                with self._explaining:
+                    maps = self._explainer.heat_maps(scene)
+                record["heat_maps"] = [{"caption": caption, "image": _data_url(image)} for caption, image in maps]
+        return found
+
+    def table(self, files: Sequence[Upload], people: bool) -> str:
+        form = writers.as_csv(self._model.example(people=people))
+        return form.header + "".join(form.lines(scene.prediction) for scene in self._scenes(files, people))
+
+    def _scenes(self, files: Sequence[Upload], people: bool) -> Iterator[Scene]:
+        if not 0 < len(files) <= MAX_PICTURES:
+            raise BadRequest(f"expected from 1 to {MAX_PICTURES} files; got {len(files)}")
+        for scene in self._model.scenes((Job(content, name) for name, content in files), people=people):
+            if scene.prediction.error:
+                raise BadRequest(": ".join(filter(None, (scene.prediction.path, scene.prediction.error))))
+            yield scene
+
+
+def _data_url(image: Image.Image) -> str:
+    image.save(file := io.BytesIO(), "JPEG", quality=88)
+    return f"data:image/jpeg;base64,{base64.b64encode(file.getvalue()).decode()}"

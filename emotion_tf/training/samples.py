@@ -1,0 +1,34 @@
+"""A finished model's answers and heat maps for a few of its held-out pictures."""
+
+import itertools
+from collections.abc import Iterator
+
+import numpy as np
+from PIL import Image
+
+from emotion_tf import boxes, images
+from emotion_tf.data import rows
+from emotion_tf.inference import drawing, predictor
+from emotion_tf.inference.scenes import Job
+from emotion_tf.manifest import ModelFolder
+from emotion_tf.training.plan import Plan
+
+
+def draw(model: ModelFolder, plan: Plan, count: int, engine: str) -> Iterator[tuple[str, Image.Image]]:
+    if not count or model.manifest.is_pretext:
+        return
+    parts = plan.calibration if any(map(len, plan.calibration)) else plan.training
+    loaded = predictor.Predictor(model, engine)
+    artist = drawing.Artist(loaded, explain=True)
+    jobs = map(_job, itertools.islice(rows.records_of(parts), count))
+    for number, scene in enumerate(loaded.scenes(jobs, detect=False, find_faces=False), 1):
+        yield f"samples/{number}", artist.draw(scene)
+
+
+def _job(record: rows.Record) -> Job:
+    if not len(record.boxes):
+        return Job(record.encoded)
+    picture = images.decode(record.encoded)
+    faces = [np.asarray(rows.face_image(face)) if face else None for face in record.faces]
+    size = picture.width, picture.height
+    return Job(record.encoded, boxes=boxes.in_pixels(np.array(record.boxes), size).round(1), faces=faces)

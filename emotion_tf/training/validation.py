@@ -1,0 +1,75 @@
+"""A run on its held-out rows: figures while it trains, and calibration when it has."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from emotion_tf.labels import Kind, Target
+from emotion_tf.manifest import Manifest, output_name
+from emotion_tf.models import heads
+from emotion_tf.progress import log
+from emotion_tf.store import Vectors
+from emotion_tf.training import calibration, fitting, metrics
+from emotion_tf.training.summaries import Summaries
+
+
+class Validation:
+    def __init__(self, task: fitting.Task, model: Manifest, labels: Vectors) -> None:
+        self._task, self._model, self._labels = task, model, labels
+        self._unit = "people" if model.reads_people else "pictures"
+        self._latest: list[np.ndarray] | None = None
+
+    def measure(self) -> dict[Target, dict[str, Any]]:
+        """Figures, before calibration, for each target that has held-out labels."""
+        self._latest = self._outputs()
+        return {
+            target: metrics.score(target, truth, target.activate(outputs), self._unit)
+            for target, outputs in zip(self._model.targets, self._latest, strict=True)
+            if not np.isnan(truth := self._labels[target.name]).all()
+        }
+
+    def calibrate(
+        self, class_mix: Mapping[str, float] | None, summaries: Summaries
+    ) -> tuple[dict[str, list[float]], dict[str, str]]:
+        """Folds units and calibration into the head. Returns multi-label thresholds, and each target's figures."""
+        found, thresholds, figures = self._latest or self._outputs(), {}, {}
+        self._task.units.restore(self._task.head)
+        for index, (target, outputs) in enumerate(zip(self._model.targets, found, strict=True)):
+            truth = self._labels[target.name]
+            scale, shift = self._correction(target, truth, outputs)
+            if class_mix and target.name == self._model.main:
+                shift = shift + calibration.to_mix(target, truth, class_mix)
+            heads.rescale_output(self._task.head, index, scale, shift)
+            predictions = target.activate(outputs * scale + shift)
+            if target.kind is Kind.MULTILABEL:
+                thresholds[target.name] = calibration.thresholds(truth, predictions)
+            if not np.isnan(truth).all():
+                figures[target] = metrics.score(target, truth, predictions, self._unit)
+                summaries.classes(target, truth, predictions, figures[target])
+                if target.name not in self._model.branches:
+                    log.info("After calibrating, %s: %s", target.name, metrics.headline(figures[target]))
+        summaries.figures("calibrated", figures, self._task.problem.schedule.steps)
+        return thresholds, {target.name: metrics.headline(each) for target, each in figures.items()}
+
+    def _outputs(self) -> list[np.ndarray]:
+        head, targets = self._task.head, self._model.targets
+        if not len(self._labels[targets[0].name]):
+            return [np.empty((0, target.output_width)) for target in targets]
+        found = self._task.held_out()
+        outputs = head({name: found[name] for name in head.input})
+        return [self._task.units.undo(index, np.asarray(outputs[output_name(index)])) for index in range(len(targets))]
+
+    def _correction(self, target: Target, truth: np.ndarray, outputs: np.ndarray) -> tuple[float, float | np.ndarray]:
+        if target.name in self._model.branches:
+            return 1.0, 0.0
+        if target.kind is Kind.NUMBER:
+            # EMOTIC's held-out people are rated by several, whose mean is on another scale than one rater's in train.
+            adapted_mbn = self._model.reads_people and not self._model.published
+            return calibration.fit_line(truth, outputs) if adapted_mbn else (1.0, 0.0)
+        if np.isnan(truth).all():
+            log.warning("No held-out picture has a label for %r, so its scores are not calibrated.", target.name)
+        if (rates := self._task.base_rates.get(target.name)) is not None:
+            trained_on = self._task.units.labels[output_name(self._model.targets.index(target))]
+            return calibration.fit_unbounded(target, truth, outputs, rates, np.nanmean(trained_on, axis=0))
+        return calibration.fit(target, truth, outputs)

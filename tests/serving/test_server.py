@@ -1,0 +1,151 @@
+import base64
+import concurrent.futures
+import contextlib
+import csv
+import json
+import shutil
+import socket
+import subprocess
+import sys
+import threading
+import time
+from pathlib import Path
+
+import pytest
+import requests
+import uvicorn
+from google.protobuf import json_format
+from playwright import sync_api
+from tensorflow.core.protobuf import meta_graph_pb2
+from tensorflow_serving.apis import get_model_status_pb2
+
+import emotion_tf
+from emotion_tf.serving import server
+from tests import pictures
+
+TEMPLE, FLOWER = Path(pictures.TEMPLE).read_bytes(), Path(pictures.FLOWER).read_bytes()
+B64 = [{"b64": base64.b64encode(content).decode()} for content in (TEMPLE, FLOWER)]
+PREDICT = "/v1/models/picture:predict"
+MARKUP = "=<img src=x onerror=document.title='ran'>.jpg"
+
+
+@pytest.fixture(scope="module")
+def url():
+    with server.listen("127.0.0.1", 0) as listener:
+        service = server.Service(emotion_tf.load(), "picture", server.Limits(1 << 20, 4))
+        running = uvicorn.Server(uvicorn.Config(service.app, log_level="error"))
+        (thread := threading.Thread(target=running.run, args=([listener],))).start()
+        yield f"http://127.0.0.1:{listener.getsockname()[1]}"
+        running.should_exit = True
+        thread.join()
+
+
+def test_rows_columns_and_uploads_all_give_predicts_answer(url):
+    expected = emotion_tf.predict([TEMPLE, FLOWER])
+    rows = requests.post(url + PREDICT, json={"instances": [B64[0], {"image_bytes": B64[1]}]}).json()["predictions"]
+    columns = requests.post(f"{url}/v1/models/picture/versions/1:predict", json={"inputs": B64}).json()["outputs"]
+    assert columns == {name: [row[name] for row in rows] for name in rows[0]}
+    for row, each in zip(rows, expected, strict=True):
+        assert dict(zip(row["classes"], row["scores"], strict=True)) == pytest.approx(each.scores, abs=1e-5)
+    assert requests.post(f"{url}/predict", data=TEMPLE).json()["emotion"] == expected[0].emotion
+    form = [("a", (MARKUP, FLOWER)), ("b", ("b.jpg", TEMPLE))]
+    assert [record["path"] for record in requests.post(f"{url}/predict", files=form).json()] == [MARKUP, "b.jpg"]
+    assert (
+        next(csv.DictReader(requests.post(f"{url}/predict?csv", files=form).text.splitlines()))["path"] == f"'{MARKUP}"
+    )
+
+
+def test_status_and_metadata_parse_as_tensorflow_servings_messages(url):
+    status = json_format.Parse(
+        requests.get(f"{url}/v1/models/picture").text, get_model_status_pb2.GetModelStatusResponse()
+    )
+    assert status.model_version_status[0].state == get_model_status_pb2.ModelVersionStatus.AVAILABLE
+    offered = requests.get(f"{url}/v1/models/picture/metadata").json()["metadata"]["signature_def"]["signature_def"]
+    default = json_format.ParseDict(offered["serving_default"], meta_graph_pb2.SignatureDef())
+    assert list(default.inputs) == ["image_bytes"] and [x.size for x in default.outputs["scores"].tensor_shape.dim] == [
+        -1,
+        8,
+    ]
+
+
+@pytest.mark.parametrize(
+    ("path", "body", "status", "cause"),
+    [
+        ("/predict", TEMPLE[:9000], 400, "cut short"),
+        ("/predict", b"", 400, "empty"),
+        ("/predict", pictures.TEMPLE.encode(), 400, "not a picture"),
+        ("/predict?people=perhaps", TEMPLE, 400, "true or false"),
+        ("/predict", bytes(2 << 20), 413, "1 MB"),
+        ("/predict", [bytes(1 << 19)] * 3, 413, "1 MB"),
+        ("/v1/models/other:predict", {"instances": B64}, 404, "Servable not found"),
+        (PREDICT, b"{", 400, "not JSON"),
+        (PREDICT, b"[" * 100_000, 400, "not JSON"),
+        (PREDICT, {"instances": B64, "inputs": B64}, 400, "either"),
+        (PREDICT, {"instances": [pictures.TEMPLE]}, 400, "b64"),
+        (PREDICT, {"instances": [{"b64": 7}]}, 400, "b64"),
+        (PREDICT, {"instances": [B64[0], {"b64": "AAAA"}]}, 400, "picture 1: not a picture"),
+        (PREDICT, {"instances": []}, 400, "from 1 to 64"),
+        (PREDICT, {"inputs": {"image": B64}}, 400, "expected the inputs image_bytes"),
+        (PREDICT, {"signature_name": ["x"], "inputs": B64}, 400, "signatures"),
+        (PREDICT, {"signature_name": "pixels", "instances": [[[[1, 2, 300]]]]}, 400, "0 to 255"),
+        (PREDICT, {"signature_name": "pixels", "instances": [[[[1, 2, 3]], []]]}, 400, "differ in length"),
+    ],
+    ids=lambda value: str(value)[:30],
+)
+def test_a_bad_request_gets_its_cause(url, path, body, status, cause):
+    reply = requests.post(
+        url + path, data=json.dumps(body) if isinstance(body, dict) else iter(body) if isinstance(body, list) else body
+    )
+    assert reply.status_code == status and cause in reply.json()["error"]
+
+
+def test_a_full_queue_answers_429_and_recovers(url):
+    with contextlib.ExitStack() as stack:
+        for _ in range(4):  # Each holds its place by never finishing its body.
+            connection = stack.enter_context(socket.create_connection(("127.0.0.1", int(url.rpartition(":")[2]))))
+            connection.sendall(
+                b"POST /predict HTTP/1.1\r\nHost: x\r\nContent-Length: 9\r\nExpect: 100-continue\r\n\r\n"
+            )
+            assert b"100" in connection.recv(99)
+        assert requests.post(f"{url}/predict", data=b"x").status_code == 429
+        assert requests.get(f"{url}/v1/models/picture").status_code == 200
+    deadline = time.monotonic() + 30
+    while requests.post(f"{url}/predict", data=b"x").status_code == 429:
+        assert time.monotonic() < deadline
+    with concurrent.futures.ThreadPoolExecutor(3) as pool:
+        replies = pool.map(
+            lambda content: requests.post(f"{url}/predict", data=content).json(), [TEMPLE, FLOWER, TEMPLE]
+        )
+        assert [reply["attributes"]["scene"] == "pagoda" for reply in replies] == [True, False, True]
+
+
+@pytest.mark.slow
+def test_the_page_shows_scores_people_and_heat_maps_and_keeps_names_as_text(tmp_path):
+    command = [sys.executable, "-m", "emotion_tf.bin.serve", "--port=0"]
+    with (
+        subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as serving,
+        sync_api.sync_playwright() as playwright,
+    ):
+        try:
+            address = serving.stdout.readline().split()[-1]
+            assert address.startswith("http://127.0.0.1:")
+            page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+            page.goto(address)
+            files = {MARKUP: Path(pictures.PORTRAIT).read_bytes(), "cut.jpg": TEMPLE[:9000]}
+            dropped = page.evaluate_handle(
+                """files => {
+                    const dropped = new DataTransfer();
+                    for (const [name, bytes] of files) dropped.items.add(new File([new Uint8Array(bytes)], name));
+                    return dropped;
+                }""",
+                [[name, list(content)] for name, content in files.items()],
+            )
+            page.dispatch_event("#drop", "drop", {"dataTransfer": dropped})
+            assert "cut short" in page.locator(".error").inner_text(timeout=120_000)
+            assert page.locator("h2").all_inner_texts() == list(files) and page.title() == "emotion-tf"
+            assert [title.split(":")[0] for title in page.locator("h3").all_inner_texts()] == ["Picture", "Person 1"]
+            assert page.locator("meter").count() == 16 and page.locator("figure").count() == 3
+            assert page.evaluate("[...document.images].every(image => image.naturalWidth > 300)")
+            page.screenshot(path=tmp_path / "page.png", full_page=True)
+        finally:
+            serving.kill()

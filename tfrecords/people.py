@@ -1,0 +1,72 @@
+"""Opens a picture of labelled people: clips their boxes to it, and finds their faces."""
+
+import dataclasses
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+from PIL import Image
+
+from emotion_tf import boxes, images
+from emotion_tf.errors import PictureError
+from emotion_tf.tfrecords.listing import Example, Person
+
+if TYPE_CHECKING:
+    from emotion_tf.detection.faces import Face
+
+# Raised whenever a person would get another box or face.
+_VERSION = 1
+
+
+@dataclasses.dataclass(frozen=True, slots=True)
+class Located:
+    """`box` is in fractions of the picture."""
+
+    box: np.ndarray
+    clipped: bool
+    face: "Face | None"
+
+
+class Locator:
+    def __init__(self) -> None:
+        from emotion_tf.detection import faces
+
+        self._faces = faces.finder()
+        self.identity = (_VERSION, self._faces is not None)
+
+    def __call__(self, root: Path, examples: Sequence[Example]) -> tuple[images.Picture, list[Example], list[Located]]:
+        """The picture, and those of its people whose box covers some of it."""
+        people, path = [example.person for example in examples if example.person], root / examples[0].path
+        picture = _rebuilt(root, path, people) if people[0].frame else images.decode(path, images.DETAIL_SIDE)
+        size, given = (picture.width, picture.height), np.array([person.box for person in people])
+        fractions = boxes.as_fractions(given, size)
+        inside = np.flatnonzero(boxes.area(fractions) > 0).tolist()
+        clipped = [bool(((box < 0) | (box > np.tile(size, 2))).any()) for box in given]
+        faces = self._faces(picture.image, fractions[inside]) if self._faces else [None] * len(inside)
+        located = [Located(fractions[row], clipped[row], face) for row, face in zip(inside, faces, strict=True)]
+        return picture, [examples[row] for row in inside], located
+
+
+def _rebuilt(root: Path, path: Path, people: Sequence[Person]) -> images.Picture:
+    """A shrunken picture at its first size, with each body's sharper crop laid in its place."""
+    size = people[0].frame
+    assert size
+    scale = min(images.DETAIL_SIDE / min(size), 1)
+    image = _array_image(path).resize((max(round(size[0] * scale), 1), max(round(size[1] * scale), 1)))
+    for person in sorted(people, key=lambda person: -boxes.area(np.array(person.box))):
+        left, top, right, bottom = map(
+            round, boxes.in_pixels(boxes.as_fractions(np.array(person.box), size), image.size)
+        )
+        if person.crop and right > left and bottom > top and (root / person.crop).is_file():
+            image.paste(_array_image(root / person.crop).resize((right - left, bottom - top)), (left, top))
+    return images.Picture(image, *size, plain_jpeg=False)
+
+
+def _array_image(path: Path) -> Image.Image:
+    try:
+        return images.decode(np.load(path, allow_pickle=False)).image
+    except FileNotFoundError:
+        raise PictureError("no such file", "missing") from None
+    except (OSError, ValueError, EOFError) as error:
+        raise PictureError(f"the array is damaged: {error}") from error
