@@ -64,6 +64,7 @@ setup(
             "hypothesis>=6.179,<7",
             "mypy>=2.5,<2.6",
             "playwright>=1.66,<2",
+            "psutil>=7,<8",
             "pytest>=9.2,<10",
             "ruff>=0.17.8,<0.18",
             "torch>=2.13,<2.14",

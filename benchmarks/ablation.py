@@ -9,6 +9,7 @@ from scipy import stats
 
 from emotion_tf import framework
 from emotion_tf.data import records
+from emotion_tf.manifest import ModelFolder
 from emotion_tf.tfrecords.layouts import SourceOptions
 
 BRANCHES = {"B": "brightness", "C": "colorfulness", "S": "scene", "F": "facial_expression"}
@@ -18,13 +19,17 @@ SEEDS = 3
 
 def main(fi: Path, scratch: Path) -> None:
     from emotion_tf.training import evaluation, trainer
+    from emotion_tf.training.cluster import Cluster
     from emotion_tf.training.recipe import Recipe
+    from emotion_tf.training.workspace import Workspace
 
     data = records.open_or_prepare(fi, SourceOptions())
     for row in ROWS:
         branches, scores = tuple(BRANCHES[letter] for letter in row), []
         for seed in range(SEEDS):
-            model = trainer.train([data], scratch, Recipe(branches=branches, seed=seed))
+            place = Workspace(scratch, overwrite=True, samples=0)
+            trainer.train([data], place, Recipe(branches=branches, seed=seed), Cluster())
+            model = ModelFolder.open(scratch)
             scores.append(100 * evaluation.evaluate(model, data, "val")["targets"]["emotion"]["top1"])
         margin = stats.t.ppf(0.975, SEEDS - 1) * stats.sem(scores)
         print(f"{'+'.join(row) or 'none':8} {np.mean(scores):.1f} ± {margin:.1f}  {np.round(scores, 1)}", flush=True)

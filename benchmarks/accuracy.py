@@ -2,9 +2,11 @@
 
 python -m benchmarks.accuracy oasis FI_FOLDER OASIS_TABLE    cross-validation across OASIS's themes
 python -m benchmarks.accuracy few FI_FOLDER                  default flags on 32 pictures a class
+python -m benchmarks.accuracy people EMOTIC LABEL_TABLE      cross-validation across EMOTIC's train pictures
 """
 
 import csv
+import itertools
 import random
 import re
 import subprocess
@@ -28,7 +30,9 @@ DRAWS = 3
 
 
 def train(*flags: str) -> None:
-    subprocess.run([sys.executable, "-m", "emotion_tf.bin.train", *flags], check=True, capture_output=True)
+    subprocess.run(
+        [sys.executable, "-m", "emotion_tf.bin.train", "--samples=0", *flags], check=True, capture_output=True
+    )
 
 
 def oasis(scratch: Path, fi: Path, table: Path) -> None:
@@ -37,7 +41,7 @@ def oasis(scratch: Path, fi: Path, table: Path) -> None:
     themes = [re.sub(r" \d+$", "", path.stem) for path, *_ in rows]
     folds = np.unique(themes, return_inverse=True)[1] % FOLDS
     backbone = registry.find(registry.DEFAULT)
-    pictures = (path.read_bytes() for path, *_ in rows)
+    pictures = (features.whole(path.read_bytes()) for path, *_ in rows)
     found = features.extract(pictures, len(rows), Int8Engine(registry.pinned_trunk()), backbone.framing)
 
     predicted = np.zeros((len(rows), 3))
@@ -74,7 +78,32 @@ def few(scratch: Path, fi: Path) -> None:
         print(metrics.headline(report["targets"]["emotion"]), flush=True)
 
 
+def people(scratch: Path, source: Path, table: Path) -> None:
+    """Each fold trains and calibrates as the shipped model does, and is scored on its part of `train`."""
+    from emotion_tf.training import evaluation
+
+    with (source / "train.csv").open() as file:
+        header, *rows = csv.reader(file)
+    folds = np.unique([row[header.index("Filename")] for row in rows], return_inverse=True)[1] % FOLDS
+    figures = []
+    for fold in range(FOLDS):
+        (folder := scratch / f"data{fold}").mkdir()
+        for name in ("emotic", "val.csv"):
+            (folder / name).symlink_to(source / name)
+        for name, chosen in (("train", folds != fold), ("test", folds == fold)):
+            with (folder / f"{name}.csv").open("w") as file:
+                csv.writer(file).writerows([header, *itertools.compress(rows, chosen)])
+        train("--flagfile=people", f"--data={folder}", f"--label_table={table}", f"--run={scratch / str(fold)}")
+        model = ModelFolder.open(scratch / str(fold))
+        report = evaluation.evaluate(model, records.open_or_prepare(folder, SourceOptions()))
+        categories, vad = report["targets"]["emotions"], report["vad"]
+        figures.append((categories["map"], categories["floor"]["map"], vad["mae"], vad["floor"]["mae"]))
+    print("mAP {:.3f} (constant {:.3f}), VAD MAE {:.3f} (constant {:.3f})".format(*np.mean(figures, axis=0)))
+
+
 if __name__ == "__main__":
     framework.configure()
     with tempfile.TemporaryDirectory() as folder:
-        {"oasis": oasis, "few": few}[sys.argv[1]](Path(folder), *(Path(path).absolute() for path in sys.argv[2:]))
+        {"oasis": oasis, "few": few, "people": people}[sys.argv[1]](
+            Path(folder), *(Path(path).absolute() for path in sys.argv[2:])
+        )

@@ -3,6 +3,7 @@
 Each trial tiles four pictures of different emotions and explains one of those emotions. Chance is a quarter.
 """
 
+import dataclasses
 import random
 import sys
 from pathlib import Path
@@ -11,6 +12,7 @@ import numpy as np
 from PIL import Image
 
 import emotion_tf
+from emotion_tf.inference.scenes import Job
 
 TRIALS = 40
 
@@ -26,10 +28,9 @@ def main(folder: Path) -> None:
             picture = Image.open(generator.choice(sorted(pictures.iterdir()))).resize((224, 224))
             collage.paste(picture, (tile % 2 * 224, tile // 2 * 224))
         wanted = trial % 4
-        asked = emotion_tf.Prediction(
-            scores={classes[wanted].name: 1}, attributes=dict.fromkeys(["scene", "facial_expression"])
-        )
-        tiles = explain(collage, asked)[0].grid.reshape(2, 7, 2, 7).swapaxes(1, 2).reshape(4, -1)
+        (scene,) = predictor.scenes([Job(collage)])
+        scene.prediction = dataclasses.replace(scene.prediction, scores={classes[wanted].name: 1})
+        tiles = explain(scene)[0].grid.reshape(2, 7, 2, 7).swapaxes(1, 2).reshape(4, -1)
         hits += tiles.max(axis=1).argmax() == wanted
         shares.append(tiles[wanted].sum() / tiles.sum())
     print(

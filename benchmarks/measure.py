@@ -6,6 +6,7 @@ import os
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable, Mapping, Sequence
 from importlib import resources
@@ -13,6 +14,14 @@ from pathlib import Path
 
 import numpy as np
 from PIL import Image
+
+# Multiplies the number of photos in each benchmark.
+SCALE = int(os.environ.get("BENCHMARK_SCALE", "1"))
+
+
+def in_scratch(main: Callable[[Path], None]) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        main(Path(folder))
 
 
 def side_by_side(jobs: Mapping[str, Callable[[], object]], rounds: int = 3, pause: float = 0) -> dict[str, float]:
@@ -41,7 +50,10 @@ Jobs = Mapping[str, Callable[[], object]]
 def across_processes(
     module: str, sides: Mapping[str, Callable[[], Jobs]], arguments: Sequence[str], items: int
 ) -> None:
-    """Times the same jobs in a process for each side, since two frameworks' thread pools disturb each other."""
+    """Times the same jobs in a process for each side, since two frameworks' thread pools disturb each other.
+
+    PEER_PYTHON may name another environment's interpreter for the peer.
+    """
     if arguments:  # This is one side's process: run each job that is asked for on stdin.
         jobs = sides[arguments[0]]()
         for job in jobs.values():

@@ -1,20 +1,24 @@
-"""`predict` beside SigLIP 2 in transformers, and beside its float export in ONNX Runtime.
+"""The Python interface beside SigLIP 2 in transformers, and beside its float export in ONNX Runtime.
 
 The peers run the trunk alone; ours runs the head too, and builds the results.
 """
 
-import sys
-import tempfile
 import warnings
+from collections.abc import Iterator
 from pathlib import Path
 
+import av
 import torch
+from PIL import Image
 
 import emotion_tf
 from benchmarks import measure, siglip2_peer
+from emotion_tf import framework, video
 from emotion_tf.engines.runtime import onnxruntime
+from emotion_tf.inference.scenes import Job
 
-FOLDERS = {"640x480": ((640, 480), 32), "1600x1200": ((1600, 1200), 32), "4032x3024": ((4032, 3024), 16)}
+FOLDERS = {(160, 120): 24, (640, 480): 24, (4032, 3024): 16, (8000, 6000): 8}
+FRAMES, FRAME_RATE, SCORED_RATE = 240, 30, 2
 
 
 def main(scratch: Path) -> None:
@@ -24,27 +28,45 @@ def main(scratch: Path) -> None:
         torch.onnx.export(peer, example, scratch / "float.onnx", input_names=["pixels"], dynamo=False)
     exported = onnxruntime.InferenceSession(scratch / "float.onnx")
 
-    for name, (size, count) in FOLDERS.items():
-        paths = measure.write_photos(scratch / name, count, size)
+    for size, count in FOLDERS.items():
+        paths = measure.write_photos(scratch / f"{size[0]}", count * measure.SCALE, size)
         jobs = {
             "emotion-tf": lambda paths=paths: ours.predict(paths),
-            "transformers": lambda paths=paths: [peer(batch) for batch in siglip2_peer.batches(paths)],
+            "transformers": lambda paths=paths: siglip2_peer.embed(peer, paths),
             "ONNX Runtime, float": lambda paths=paths: [
                 exported.run(None, {"pixels": batch.numpy()}) for batch in siglip2_peer.batches(paths)
             ],
         }
-        with torch.inference_mode():
-            measure.print_ratios(f"A folder of {name} JPEGs, for each photo", measure.side_by_side(jobs), count)
+        measure.print_ratios(f"JPEGs of {size[0]}x{size[1]}, for each photo", measure.side_by_side(jobs), len(paths))
 
-    photo = scratch / "1600x1200/0.jpg"
-    commands = {
-        "emotion-tf": [sys.executable, "-m", "emotion_tf.bin.predict", photo],
-        "transformers": [sys.executable, "-m", "benchmarks.siglip2_peer", photo],
+    clip, scene = scratch / "clip.mp4", measure.photo((1600, 720), 0)
+    with video.writing(clip) as add:
+        for index in range(FRAMES):
+            add(scene.crop((index, 0, index + 1280, 720)), index / FRAME_RATE)
+    jobs = {
+        "emotion-tf": lambda: ours.predict(clip, fps=SCORED_RATE),
+        "PyAV and transformers": lambda: siglip2_peer.embed(peer, sampled(clip)),
     }
-    processes = {name: lambda c=c: measure.process_cost(c, HF_HUB_OFFLINE="1") for name, c in commands.items()}
-    measure.print_ratios("One photo, whole process", measure.side_by_side(processes))
+    measure.print_ratios(
+        "720p video, for each scored frame", measure.side_by_side(jobs), FRAMES * SCORED_RATE // FRAME_RATE
+    )
+
+    framework.configure()
+    from emotion_tf.inference.explainer import Explainer
+
+    explain, paths = Explainer(ours), sorted((scratch / "640").iterdir())[:16]
+    jobs = {
+        "emotion-tf": lambda: list(map(explain, ours.scenes(map(Job, paths)))),
+        "transformers": lambda: siglip2_peer.heat_maps(peer, paths, 3),
+    }
+    measure.print_ratios("Three heat maps, for each photo", measure.side_by_side(jobs), len(paths))
+
+
+def sampled(clip: Path) -> Iterator[Image.Image]:
+    with av.open(clip) as file:
+        frames = enumerate(file.decode(video=0))
+        yield from (frame.to_image() for index, frame in frames if index % (FRAME_RATE // SCORED_RATE) == 0)
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as folder:
-        main(Path(folder))
+    measure.in_scratch(main)

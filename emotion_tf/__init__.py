@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from emotion_tf.inference.predictor import Predictor, load, predict
 
 __all__ = ["Choice", "EmotionError", "Person", "PictureError", "Prediction", "Predictor", "load", "predict"]
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 
 def __getattr__(name: str) -> Any:

@@ -61,13 +61,20 @@ class Attention(keras.layers.Layer):
     def compute_output_shape(self, query_shape: tuple[int, ...], **_: object) -> tuple[int, ...]:
         return query_shape
 
-    def call(self, query: keras.KerasTensor, key: keras.KerasTensor, value: keras.KerasTensor) -> keras.KerasTensor:
+    def call(
+        self,
+        query: keras.KerasTensor,
+        key: keras.KerasTensor,
+        value: keras.KerasTensor,
+        bias: keras.KerasTensor | None = None,
+    ) -> keras.KerasTensor:
         width, shape = query.shape[-1] // self.heads, ops.shape(query)
         query, key, value = (
             ops.transpose(ops.reshape(x, (*ops.shape(x)[:2], self.heads, width)), (0, 2, 1, 3))
             for x in (query, key, value)
         )
-        shares = ops.softmax(ops.matmul(query, ops.transpose(key, (0, 1, 3, 2))) * width**-0.5)
+        scores = ops.matmul(query, ops.transpose(key, (0, 1, 3, 2))) * width**-0.5
+        shares = ops.softmax(scores if bias is None else scores + bias)
         return ops.reshape(ops.transpose(ops.matmul(shares, value), (0, 2, 1, 3)), shape)
 
 

@@ -70,14 +70,14 @@ _SWIN_T = hub.HubFile(
 )
 
 
-def _siglip2_vision(request: Request) -> "keras.Model":
+def _siglip2_vision(request: Request, merging: bool = False) -> "keras.Model":
     if request.weights or request.size != 224:
         raise EmotionError("siglip2 takes only its own weights, and pictures of 224 pixels")
     # First, so that a missing file is reported without the wait for TensorFlow.
     tensors = SIGLIP2_VISION.load() if request.pretrained else None
     from emotion_tf.backbones import siglip2
 
-    tower = siglip2.vision_tower()
+    tower = siglip2.vision_tower(merging=merging)
     if tensors:
         siglip2.load_vision_weights(tower, tensors)
     return tower
@@ -163,6 +163,9 @@ BACKBONES = {
         has_fast_path=True,
         text=TextTower(_TEXT_NETWORK, SIGLIP2_TEXT, SIGLIP2_TOKENIZER, length=64, logit_scale=112.67),
         pooling=_siglip2_pooling,
+        shortcut=Network(
+            f"siglip2 merging/1/{SIGLIP2_VISION.sha256}", lambda: _siglip2_vision(Request(224), merging=True)
+        ),
         any_size=False,
     ),
     **{f"convnextv2_{name}": Backbone(_CENTRE, functools.partial(_convnextv2, name)) for name in CONVNEXTV2_SIZES},
@@ -189,4 +192,4 @@ def pinned_trunk(name: str = DEFAULT, size: int = 224) -> Network:
     backbone = find(name)
     identity = f"{name}/1/{backbone.files[0].sha256}"
     build = functools.partial(backbone.build, Request(size))
-    return Network(identity, build, backbone.has_fast_path, pooling=backbone.pooling)
+    return Network(identity, build, backbone.has_fast_path, pooling=backbone.pooling, shortcut=backbone.shortcut)

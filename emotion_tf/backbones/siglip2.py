@@ -8,7 +8,7 @@ import numpy as np
 from keras import layers, ops
 
 from emotion_tf.backbones import layers as own_layers
-from emotion_tf.backbones import taps, weights
+from emotion_tf.backbones import taps, token_merging, weights
 
 Tensors = Mapping[str, np.ndarray]
 
@@ -26,24 +26,34 @@ class Shape:
     text_length: int = 64
     # These blocks still hold what the last ones discard on the way to a caption.
     late_blocks: tuple[int, ...] = (7, 9)
+    merged_blocks: int = 3
 
 
 BASE = Shape()
 
 
-def vision_tower(shape: Shape = BASE) -> keras.Model:
-    """From `pixels` in 0..255 to `early` and `late` features and the embedding, `pooled`."""
+def vision_tower(shape: Shape = BASE, merging: bool = False) -> keras.Model:
+    """From `pixels` in 0..255 to `early` and `late` features and the embedding, `pooled`.
+
+    With `merging`, the last blocks see half as many tokens. That is not the published network, but close to it.
+    """
     pixels = keras.Input((shape.image_size, shape.image_size, 3), name="pixels")
     x = layers.Rescaling(1 / 127.5, -1, name="normalise")(pixels)
     x = own_layers.Patches(shape.width, shape.patch_size, shape.patch_size, name="patches")(x)
     x = ops.reshape(x, (-1, (shape.image_size // shape.patch_size) ** 2, shape.width))
-    blocks = _encoder(x, shape)
-    tokens = _norm("final_norm")(blocks[-1])
+    final_norm, scorer = _norm("final_norm"), layers.Dense(shape.heads, use_bias=False, name="pool_scores")
+    whole = shape.depth - shape.merged_blocks * merging
+    blocks = _encoder(own_layers.Shift(name="positions")(x), shape, range(whole))
+    if merging:
+        # The pooling's own attention, asked early, tells which tokens it will want.
+        groups = token_merging.Groups(blocks[-1], ops.sum(ops.softmax(scorer(final_norm(blocks[-1])), axis=1), axis=2))
+        blocks += map(groups.spread, _encoder(groups.means, shape, range(whole, shape.depth), groups.attention_bias))
+    tokens = final_norm(blocks[-1])
     late = [_mean_token(blocks[index], f"late{index}") for index in shape.late_blocks]
     outputs = {
         "early": _mean_token(blocks[0], "early"),
         "late": ops.concatenate(late, axis=1),
-        "pooled": _attention_pool(tokens, shape),
+        "pooled": _attention_pool(tokens, scorer, shape),
         taps.map_name("pooled"): tokens,
     }
     return keras.Model({"pixels": pixels}, outputs, name="siglip2_vision")
@@ -52,7 +62,8 @@ def vision_tower(shape: Shape = BASE) -> keras.Model:
 def pooling(tensors: Tensors, shape: Shape = BASE) -> keras.Model:
     """The vision tower's last part alone, from its final tokens to `pooled`, with its weights."""
     tokens = keras.Input(((shape.image_size // shape.patch_size) ** 2, shape.width))
-    model = keras.Model(tokens, _attention_pool(tokens, shape), name="siglip2_pooling")
+    scorer = layers.Dense(shape.heads, use_bias=False, name="pool_scores")
+    model = keras.Model(tokens, _attention_pool(tokens, scorer, shape), name="siglip2_pooling")
     weights.assign(model, _pool_weights(tensors, shape.heads))
     return model
 
@@ -60,7 +71,7 @@ def pooling(tensors: Tensors, shape: Shape = BASE) -> keras.Model:
 def text_tower(shape: Shape = BASE) -> keras.Model:
     """From `tokens`, rows of the token table, to `pooled`. The 786 MB table stays on disk."""
     tokens = keras.Input((shape.text_length, shape.width), name="tokens")
-    x = _norm("final_norm")(_encoder(tokens, shape)[-1])
+    x = _norm("final_norm")(_encoder(own_layers.Shift(name="positions")(tokens), shape, range(shape.depth))[-1])
     _, last = ops.split(x, [shape.text_length - 1], axis=1)
     pooled = layers.Dense(shape.width, name="projection")(ops.reshape(last, (-1, shape.width)))
     return keras.Model({"tokens": tokens}, {"pooled": pooled}, name="siglip2_text")
@@ -75,19 +86,18 @@ def _mean_token(tokens: keras.KerasTensor, name: str) -> keras.KerasTensor:
     return ops.mean(_norm(f"{name}_norm", affine=False)(tokens), axis=1)
 
 
-def _encoder(x: keras.KerasTensor, shape: Shape) -> list[keras.KerasTensor]:
-    x = own_layers.Shift(name="positions")(x)
+def _encoder(x: keras.KerasTensor, shape: Shape, indices: range, *bias: keras.KerasTensor) -> list[keras.KerasTensor]:
     blocks = []
-    for index in range(shape.depth):
-        x = x + _self_attention(x, shape, f"block{index}")
+    for index in indices:
+        x = x + _self_attention(x, shape, f"block{index}", *bias)
         x = x + _mlp(x, shape, f"block{index}")
         blocks.append(x)
     return blocks
 
 
-def _self_attention(x: keras.KerasTensor, shape: Shape, name: str) -> keras.KerasTensor:
+def _self_attention(x: keras.KerasTensor, shape: Shape, name: str, *bias: keras.KerasTensor) -> keras.KerasTensor:
     x = layers.Dense(3 * shape.width, name=f"{name}_qkv")(_norm(f"{name}_attention_norm")(x))
-    x = own_layers.Attention(shape.heads)(*ops.split(x, 3, axis=2))
+    x = own_layers.Attention(shape.heads)(*ops.split(x, 3, axis=2), *bias)
     return layers.Dense(shape.width, name=f"{name}_attention_out")(x)
 
 
@@ -96,10 +106,10 @@ def _mlp(x: keras.KerasTensor, shape: Shape, name: str) -> keras.KerasTensor:
     return layers.Dense(shape.width, name=f"{name}_mlp_out")(ops.gelu(x, approximate=True))
 
 
-def _attention_pool(tokens: keras.KerasTensor, shape: Shape) -> keras.KerasTensor:
+def _attention_pool(tokens: keras.KerasTensor, scorer: layers.Dense, shape: Shape) -> keras.KerasTensor:
     # The query is a constant, so it folds into the keys, and values are projected after
     # pooling. That equals the published head at a hundredth of the work.
-    attention = ops.softmax(layers.Dense(shape.heads, use_bias=False, name="pool_scores")(tokens), axis=1)
+    attention = ops.softmax(scorer(tokens), axis=1)
     x = ops.matmul(ops.transpose(attention, (0, 2, 1)), tokens)
     head_shape = (shape.heads, shape.width // shape.heads)
     x = layers.EinsumDense("bhw,hwd->bhd", head_shape, bias_axes="hd", name="pool_values")(x)

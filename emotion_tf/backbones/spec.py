@@ -16,7 +16,8 @@ class Network:
     """A Keras model to be built on demand. Equal identities promise equal outputs, for the caches.
 
     `ranges` are what the fast path needs to know of convolutions' outputs. `pooling` builds only the part
-    from `pooled_map` to `pooled`, which is all that Grad-CAM needs beside the fast path.
+    from `pooled_map` to `pooled`, which is all that Grad-CAM needs beside the fast path. That path runs a
+    `shortcut`, which is cheaper and nearly equal, in the network's place.
     """
 
     identity: str
@@ -24,6 +25,7 @@ class Network:
     has_fast_path: bool = False
     ranges: Mapping[str, Sequence[float]] = dataclasses.field(default_factory=dict)
     pooling: Callable[[], "keras.Model"] | None = None
+    shortcut: "Network | None" = None
 
 
 @dataclasses.dataclass(frozen=True)
@@ -60,4 +62,5 @@ class Backbone:
     has_fast_path: bool = False
     text: TextTower | None = None
     pooling: Callable[[], "keras.Model"] | None = None
+    shortcut: Network | None = None
     any_size: bool = True

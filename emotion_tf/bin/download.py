@@ -1,4 +1,4 @@
-"""Fills the cache (1.7 GB), after which every command works offline, from a read-only copy too.
+"""Fills the cache (1.9 GB), after which every command works offline, from a read-only copy too.
 
 EMOTION_TF_HOME=/data/emotion-tf emotion-tf download
 """

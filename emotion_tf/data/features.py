@@ -86,5 +86,7 @@ def extract(crops: Iterable[Crop], count: int, engine: Engine, framing: images.F
             bar.update(crop.rows)
     if count and not columns:  # Nobody showed a face, and the columns' widths are still needed.
         blank = Crop(b"blank", lambda: Image.new("RGB", (1, 1)))
-        return {name: np.zeros((count, x.shape[1]), "f4") for name, x in extract([blank], 1, engine, framing).items()}
+        return {
+            name: np.zeros((count, x.shape[1]), "f4") for name, x in extract([blank], 1, engine, framing, False).items()
+        }
     return columns

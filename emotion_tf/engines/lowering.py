@@ -3,6 +3,7 @@
 Keras's own exporter needs minutes and over ten gigabytes for a transformer; this needs seconds.
 """
 
+import functools
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -66,6 +67,10 @@ def _layer_norm(graph: Graph, layer: Any, _: object, x: keras.KerasTensor) -> st
     return graph.op("LayerNormalization", x, *affine, epsilon=layer.epsilon)
 
 
+def _reduction(kind: str, graph: Graph, call: Any, _: object, x: keras.KerasTensor) -> str:
+    return graph.op(kind, x, np.ravel(call.axis), keepdims=int(call.keepdims))
+
+
 def _split(graph: Graph, call: Any, outputs: Sequence[keras.KerasTensor], x: keras.KerasTensor) -> list[str]:
     sizes = [tensor.shape[call.axis] for tensor in outputs]
     return graph.op("Split", x, sizes, axis=call.axis, outputs=len(sizes))
@@ -74,8 +79,8 @@ def _split(graph: Graph, call: Any, outputs: Sequence[keras.KerasTensor], x: ker
 # Each rule takes the graph, the Keras operation, its output tensors, and then its arguments.
 _RULES: dict[str, Callable[..., str | Levels | list[str]]] = {
     "Add": lambda graph, _, __, a, b: graph.op("Add", a, b),
-    "Attention": lambda graph, layer, _, *sources: graph.op(
-        "MultiHeadAttention", *sources, num_heads=layer.heads, domain=CONTRIB
+    "Attention": lambda graph, layer, _, query, key, value, bias="": graph.op(
+        "MultiHeadAttention", query, key, value, "", "", bias, num_heads=layer.heads, domain=CONTRIB
     ),
     "BatchNormalization": lambda graph, layer, _, x: graph.op(
         "BatchNormalization",
@@ -89,18 +94,24 @@ _RULES: dict[str, Callable[..., str | Levels | list[str]]] = {
     "Concatenate": lambda graph, call, _, parts: graph.op("Concat", *parts, axis=call.axis),
     "Conv2D": quantised.convolution,
     "Dense": _dense,
+    "Divide": lambda graph, _, __, a, b: graph.op("Div", a, b),
     "Dropout": lambda graph, _, __, x: graph.op("Identity", x),
     "EinsumDense": lambda graph, layer, _, x: _finish(
         graph, layer, graph.op("Einsum", x, layer.kernel, equation=layer.equation)
     ),
     "Gain": lambda graph, layer, _, x: graph.op("Mul", x, layer.gain),
     "Gelu": lambda graph, call, _, x: graph.op("Gelu", x, approximate="tanh" if call.approximate else "none"),
+    "Greater": lambda graph, _, __, a, b: graph.op("Greater", a, b),
     "LayerNormalization": _layer_norm,
+    "Log": lambda graph, _, __, x: graph.op("Log", x),
     "Matmul": lambda graph, _, __, a, b: graph.op("MatMul", a, b),
+    "Max": functools.partial(_reduction, "ReduceMax"),
     "MaxPooling2D": quantised.max_pool,
-    "Mean": lambda graph, call, _, x: graph.op("ReduceMean", x, call.axis, keepdims=int(call.keepdims)),
+    "Mean": functools.partial(_reduction, "ReduceMean"),
     "Multiply": lambda graph, _, __, a, b: graph.op("Mul", a, b),
+    "OneHot": lambda graph, call, _, x: graph.op("OneHot", x, call.num_classes, [0.0, 1.0]),
     "Patches": _patches,
+    "Power": lambda graph, _, __, a, b: graph.op("Pow", a, b),
     "Queries": lambda graph, layer, _, __: graph.op("Unsqueeze", layer.table, [0]),
     "Relu": lambda graph, _, __, x: graph.op("Relu", x),
     "Rescaling": lambda graph, layer, _, x: graph.op(
@@ -112,6 +123,11 @@ _RULES: dict[str, Callable[..., str | Levels | list[str]]] = {
     "Sigmoid": lambda graph, _, __, x: graph.op("Sigmoid", x),
     "Softmax": lambda graph, call, _, x: graph.op("Softmax", x, axis=call.axis),
     "Split": _split,
+    "Subtract": lambda graph, _, __, a, b: graph.op("Sub", a, b),
+    "Sum": functools.partial(_reduction, "ReduceSum"),
+    "Tile": lambda graph, call, _, x: graph.op("Tile", x, call.repeats),
+    "TopK": lambda graph, call, _, x: graph.op("TopK", x, [call.k], outputs=2),
     "Transpose": lambda graph, call, _, x: graph.op("Transpose", x, perm=call.axes),
+    "Where": lambda graph, _, __, *arguments: graph.op("Where", *arguments),
     "ZeroPadding2D": quantised.padding,
 }

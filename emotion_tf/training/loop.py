@@ -86,11 +86,10 @@ def fit(
                 done.history.append({name: loss / max(count, 1) for name, (loss, count) in done.sums.items()})
                 done.sums = {}
                 after_epoch(len(done.history), done.history[-1])
-            if (due := cluster.is_chief and checkpoints.due(epoch_ended)) or done.step == schedule.steps:
+            if cluster.is_chief and (checkpoints.due(epoch_ended) or done.step == schedule.steps):
                 values = [np.asarray(variable.numpy(), order="C") for variable in state]
                 _check_finite(values, done)
-                if due:
-                    checkpoints.save(values, done)
+                checkpoints.save(values, done)
     return done.history
 
 
@@ -139,4 +138,5 @@ class _Updater:
         return tf.nest.map_structure(tf.add, first, second)
 
     def _replica_apply(self, gradients: list[tf.Tensor]) -> None:
-        self._problem.optimizer.apply(gradients, self._variables)
+        # A function's arguments are on no device until an operation places them, and all-reduce needs one.
+        self._problem.optimizer.apply(list(map(tf.identity, gradients)), self._variables)

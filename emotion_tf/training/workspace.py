@@ -47,10 +47,10 @@ class Workspace:
         run = self.run
         if run.exists() and not run.is_dir():
             raise EmotionError(f"{run} already exists and is not a folder: choose another")
-        if run.exists() and not (self.overwrite or self.checkpoint.parent.is_dir()):
+        if run.exists() and not (self.overwrite or self.checkpoint.exists()):
             if (run / MANIFEST).exists():
                 raise EmotionError(f"{run} already holds a model: --overwrite replaces it")
-            if any(run.iterdir()):
+            if any(run.iterdir()) and not self.checkpoint.parent.is_dir():
                 raise EmotionError(f"{run} already exists and is not an empty folder: choose another")
         nearest = next(folder for folder in (run, *run.absolute().parents) if folder.exists())
         if not nearest.is_dir() or not os.access(nearest, os.W_OK):
@@ -63,13 +63,7 @@ class Workspace:
         self.check()
         unfinished.mkdir(parents=True, exist_ok=True)
         with atomic.locked(unfinished):
-            try:
-                yield
-            except BaseException:
-                with contextlib.suppress(OSError):  # With no checkpoint, an older model here is finished still.
-                    if (self.run / MANIFEST).exists():
-                        unfinished.rmdir()
-                raise
+            yield
             shutil.rmtree(unfinished)
 
     def begin(self, resumed: bool) -> None:

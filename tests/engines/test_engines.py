@@ -1,9 +1,10 @@
 import dataclasses
 
+import keras
 import numpy as np
 import pytest
 
-from emotion_tf.backbones import siglip2, spec, weights
+from emotion_tf.backbones import siglip2, spec, taps, weights
 from emotion_tf.engines import lowering, selection
 from emotion_tf.engines.int8 import Int8Engine
 from emotion_tf.engines.keras_engine import KerasEngine
@@ -41,6 +42,29 @@ def test_int8_is_close_to_float_and_ignores_its_neighbours(network):
     fast, exact = run(Int8Engine(network), PIXELS), run(KerasEngine(network), PIXELS)
     assert 0 < np.abs(fast - exact).mean() < 0.03 * np.abs(exact).mean()
     np.testing.assert_allclose(run(Int8Engine(network), PIXELS[5:6])[0], fast[5], atol=1e-6)
+
+
+def test_merging_tokens_that_are_alike_changes_nothing(tower):
+    """Without positions, a picture of few distinct patches has few distinct tokens."""
+    merging, exact = siglip2.vision_tower(SHAPE, merging=True), siglip2.vision_tower(SHAPE)
+    for model in (merging, exact):
+        weights.restore(model, weights.tensors_of(tower) | {"positions/0": np.zeros((16, 64))})
+    striped, varied = np.tile(PIXELS[:1, :8], (1, 4, 1, 1)), PIXELS[:1]
+    session = Session(lowering.lower(merging))
+    for name, expected in exact({"pixels": striped}).items():
+        np.testing.assert_allclose(session({"pixels": striped[0]})[name], expected[0], atol=1e-3)
+    found = merging({"pixels": varied})["pooled"][0]
+    np.testing.assert_allclose(session({"pixels": varied[0]})["pooled"], found, atol=1e-3)
+    assert np.abs(found - exact({"pixels": varied})["pooled"][0]).max() > 0.01
+
+
+def test_no_convolution_is_ever_given_a_lone_picture():
+    batches = []
+    pixels = keras.Input((4, 4, 3), name="pixels")
+    spy = keras.layers.Lambda(lambda x: batches.append(x.shape[0]) or x, output_shape=(4, 4, 3))
+    model = keras.Model({"pixels": pixels}, {"map": keras.layers.Conv2D(2, 1)(spy(pixels))})
+    assert [len(taps.run(model, {"pixels": np.ones((count, 4, 4, 3), "f4")})["map"]) for count in (1, 3)] == [1, 3]
+    assert batches[-2:] == [2, 3]
 
 
 @pytest.mark.parametrize("engine", [Int8Engine, KerasEngine])

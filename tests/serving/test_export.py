@@ -53,9 +53,9 @@ def check_against_the_server(folder, model, signature, tolerance, **inputs):
 
 
 def test_a_run_with_every_kind_of_target_exports_as_the_next_version(cli, class_folders, tmp_path):
+    cells = {"flower": "flower,warm;bright,a", "temple": "temple,bright,b"}
     rows = [
-        f"{path},{path.parent.name},{'warm;bright' if 'flower' in path.parts else 'bright'},{'ab'['flower' in path.parts]},{index}.5"
-        for index, path in enumerate(sorted(class_folders.glob("*/*")))
+        f"{path},{cells[path.parent.name]},{index}.5" for index, path in enumerate(sorted(class_folders.glob("*/*")))
     ]
     (tmp_path / "labels.csv").write_text("\n".join(["path,emotion,tags,kind,light/lux", *rows]))
     flags = ["--backbone=convnextv2_atto", "--nopretrained", "--image_size=32", "--epochs=3", "--branches=brightness"]

@@ -19,7 +19,8 @@ pytestmark = pytest.mark.slow
 NET = "tests.backbones.own_backbones:with_batch_norm"
 # SGD, since Adam blows the rounding noise in a gradient of zero up to a whole step.
 SHARED = ["--image_size=32", "--optimizer=sgd", "--learning_rate=0.005", "--batch_size=4", "--samples=0"]
-TOLERANCE = 1e-3
+# Half precision, in which a head's large matrices are stored, alone rounds by up to a quarter of this.
+TOLERANCE = 5e-4
 
 
 @pytest.fixture(scope="module", params=["a4net", "mbn"])
@@ -34,7 +35,7 @@ def recipe(request, tmp_path_factory):
     (root / "train.csv").write_text((root / "train.csv").read_text().replace("[9, 7, 6]", "[nan, 7, 6]", 3))
     (root / "val.csv").write_text("".join((root / "val.csv").read_text().splitlines(True)[:4]))
     views = [f"--context={NET}", f"--body={NET}", "--face=", "--train_branches=body", "--class_weights=batch_count"]
-    return [f"--data={root}", *views, *SHARED]
+    return [f"--data={root}", *views, *SHARED, "--learning_rate=3e-4"]
 
 
 @contextlib.contextmanager
