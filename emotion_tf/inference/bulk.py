@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 
+import emotion_tf
 from emotion_tf import files, progress
 from emotion_tf.errors import EmotionError
 from emotion_tf.inference import drawing, gallery, jobs, output, predictor
@@ -132,6 +133,7 @@ def _settings(
     listed = None if boxes is None else ascii({path: each.tolist() for path, each in boxes.items()})
     return {
         "model": hashlib.sha256(ascii([(x.manifest, x.checksums) for x in folders]).encode()).hexdigest(),
+        "release of emotion-tf": emotion_tf.__version__,
         "face detector": people and model.people.finds_faces,
         "--boxes": listed and hashlib.sha256(listed.encode()).hexdigest(),
         **{f"--{name}": getattr(order, name) for name in ("engine", "labels", "fps", "shard", "draw", "explain")},

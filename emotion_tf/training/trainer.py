@@ -14,11 +14,12 @@ import numpy as np
 import safetensors.numpy
 import tensorflow as tf
 
-from emotion_tf import manifest
+from emotion_tf import images, manifest
 from emotion_tf.backbones import checkpoints as weight_files
-from emotion_tf.backbones import weights
+from emotion_tf.backbones import registry, weights
 from emotion_tf.data.records import Records
 from emotion_tf.engines import lowering
+from emotion_tf.engines.int8 import Int8Engine
 from emotion_tf.errors import EmotionError
 from emotion_tf.manifest import ModelFolder
 from emotion_tf.models import a4net
@@ -109,9 +110,12 @@ def _identity(sets: Sequence[Records], recipe: Recipe, planned: plan.Plan) -> di
     sources = planned.sources.values()
     files = [weight_files.locate(source.weights) for source in sources if source.weights]
     files += [Path(recipe.people.label_table)] if recipe.people.label_table else []
+    # An upgrade between a kill and its resume may change the features that a head was being fitted to.
+    features = [Int8Engine.identity_of(registry.pinned_trunk()), images.PIXELS_VERSION]
     return {f"--{name}": value for name, value in _flat(recipe).items()} | {
         "its data": [records.fingerprint for records in sets],
         "the runs that it builds on": [source.run[0].checksums for source in sources if source.run],
+        "how its frozen features are computed": None if all(source.trained for source in sources) else features,
         "the files that it starts from": [hashlib.sha256(path.read_bytes()).hexdigest() for path in files],
     }
 

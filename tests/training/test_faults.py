@@ -7,7 +7,7 @@ import safetensors.numpy
 from tensorboard.backend.event_processing import plugin_event_accumulator
 from tensorboard.util import tensor_util
 
-from emotion_tf import atomic
+from emotion_tf import atomic, images
 from emotion_tf.training import checkpoints
 from tests import emoset
 
@@ -54,6 +54,14 @@ def test_a_full_disk_keeps_the_checkpoint_and_the_resumed_run_ends_as_an_unbroke
     assert "Resuming from step 5" in cli(*command).err
     assert outcome(tmp_path / "run") == outcome(tmp_path / "whole")
     assert sorted(os.listdir(tmp_path / "run")) == sorted(os.listdir(tmp_path / "whole"))
+
+
+def test_a_head_is_not_resumed_on_other_features(cli, class_folders, tmp_path, monkeypatch):
+    command = ["train", f"--data={class_folders}", f"--run={tmp_path}", "--epochs=3", "--checkpoint_seconds=0"]
+    stop_at(monkeypatch, 2, OSError(28, "No space left on device"))
+    cli(*command, status=2)
+    monkeypatch.setattr(images, "PIXELS_VERSION", "another")
+    assert "differs in how its frozen features are computed" in cli(*command, status=2).err
 
 
 def test_a_loss_that_is_not_finite_stops_the_run_and_is_never_saved(cli, data, tmp_path):
