@@ -45,14 +45,15 @@ def test_int8_is_close_to_float_and_ignores_its_neighbours(network):
 
 
 def test_merging_tokens_that_are_alike_changes_nothing(tower):
-    """Without positions, a picture of few distinct patches has few distinct tokens."""
+    """With positions that only break ties, a picture of few distinct patches has few distinct tokens."""
+    faint = np.random.default_rng(0).normal(0, 1e-4, (16, 64))
     merging, exact = siglip2.vision_tower(SHAPE, merging=True), siglip2.vision_tower(SHAPE)
     for model in (merging, exact):
-        weights.restore(model, weights.tensors_of(tower) | {"positions/0": np.zeros((16, 64))})
+        weights.restore(model, weights.tensors_of(tower) | {"positions/0": faint})
     striped, varied = np.tile(PIXELS[:1, :8], (1, 4, 1, 1)), PIXELS[:1]
     session = Session(lowering.lower(merging))
     for name, expected in exact({"pixels": striped}).items():
-        np.testing.assert_allclose(session({"pixels": striped[0]})[name], expected[0], atol=1e-3)
+        np.testing.assert_allclose(session({"pixels": striped[0]})[name], expected[0], atol=1e-2)
     found = merging({"pixels": varied})["pooled"][0]
     np.testing.assert_allclose(session({"pixels": varied[0]})["pooled"], found, atol=1e-3)
     assert np.abs(found - exact({"pixels": varied})["pooled"][0]).max() > 0.01

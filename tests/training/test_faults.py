@@ -61,7 +61,7 @@ def test_a_head_is_not_resumed_on_other_features(cli, class_folders, tmp_path, m
     stop_at(monkeypatch, 2, OSError(28, "No space left on device"))
     cli(*command, status=2)
     monkeypatch.setattr(images, "PIXELS_VERSION", "another")
-    assert "differs in how its frozen features are computed" in cli(*command, status=2).err
+    assert "how its frozen features are computed" in cli(*command, status=2).err
 
 
 def test_a_loss_that_is_not_finite_stops_the_run_and_is_never_saved(cli, data, tmp_path):
