@@ -73,6 +73,7 @@ class Manifest:
     """`main` names the target that answers in `scores`; `branches` name those that are attributes.
 
     `published` marks the papers' own heads, as against those adapted to a frozen trunk and few labels.
+    `hidden_layer` gives an adapted A4Net a further branch, which has no target of its own.
     """
 
     trunks: dict[str, Trunk]
@@ -83,6 +84,7 @@ class Manifest:
     neutral: NeutralZone | None = None
     terms: str = ""
     published: bool = False
+    hidden_layer: bool = False
 
     @property
     def own_targets(self) -> tuple[Target, ...]:

@@ -35,7 +35,7 @@ def picture(colours, seed, faces=(True, False)):
     for colour, (left, top, right, bottom), face in zip(colours, BOXES, faces, strict=False):
         ImageDraw.Draw(image).rectangle((left, top, right - 1, bottom - 1), colour)
         if face:
-            ImageDraw.Draw(image).rectangle((left + 15, top + 2, left + 34, top + 21), "red")
+            ImageDraw.Draw(image).rectangle((left + 13, top + 2, left + 36, top + 25), "red")
     return image
 
 

@@ -35,6 +35,9 @@ flags.DEFINE_integer("image_size", None, "The side of the network's input; else 
 flags.DEFINE_bool("faces", False, "The pictures are face crops: the model sees them in grey, at 48 pixels.", FLAGS)
 flags.DEFINE_list("targets", [], "The data's targets to learn; else all but EMOTIC's gender and age.", FLAGS)
 flags.DEFINE_list("branches", list(Recipe.branches), "A4Net's attribute branches; empty for none.", FLAGS)
+flags.DEFINE_bool(
+    "hidden_layer", False, "Give a frozen backbone's head a dense branch that learns no attribute.", FLAGS
+)
 flags.DEFINE_bool("fine_tune", False, "Train the backbone too, on random crops and flips.", FLAGS)
 flags.DEFINE_string("probe", None, "Train only a new linear layer on this model's frozen, fused features.", FLAGS)
 flags.DEFINE_integer(

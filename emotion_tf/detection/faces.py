@@ -25,8 +25,8 @@ YUNET = hub.HubFile(
 Detector: TypeAlias = Callable[[np.ndarray], np.ndarray]
 
 _SEARCH_SIDE, _SEARCH_MARGIN, _MIN_CONFIDENCE = 256, 0.08, 0.7
-# Below this many pixels of the picture, an expression would be a guess.
-_MIN_FACE_PIXELS = 14
+# Below this many pixels of the picture, an expression would be a guess: at 14, most faces read as sad.
+_MIN_FACE_PIXELS = 20
 _SHARPEN = np.array([[0, -1, 0], [-1, 8, -1], [0, -1, 0]], np.float32) / 4
 _DENOISE_STRENGTH = 3
 

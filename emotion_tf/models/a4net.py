@@ -13,6 +13,9 @@ from emotion_tf.labels import EARLY_ATTRIBUTES
 from emotion_tf.manifest import Manifest
 from emotion_tf.models import heads
 
+# The branch that `Manifest.hidden_layer` adds.
+FREE_BRANCH = "free"
+
 _HIDDEN_WIDTH = 256
 _INPUT_DROPOUT, _HIDDEN_DROPOUT = 0.3, 0.5
 
@@ -27,7 +30,7 @@ def head(widths: Mapping[str, int], manifest: Manifest) -> keras.Model:
     Each branch is a target with a feature vector of its own. All other targets read the fusion of
     those vectors with `pooled` (the paper's equation 9).
     """
-    sources = {name: _source(name, manifest, widths) for name in manifest.branches}
+    sources = {name: _source(name, manifest, widths) for name in fused_branches(manifest)}
     inputs = {name: keras.Input((widths[name],), name=name) for name in sorted({"pooled", *sources.values()})}
     features = inputs if manifest.published else {name: heads.standardised(x, name) for name, x in inputs.items()}
     fused = pooled = features["pooled"]
@@ -52,6 +55,10 @@ def whole(trunk: keras.Model, head: keras.Model) -> keras.Model:
     features = trunk(pixels)
     outputs = head({name: ops.cast(features[name], "float32") for name in head.input})
     return keras.Model(pixels, outputs, name="a4net")
+
+
+def fused_branches(manifest: Manifest) -> tuple[str, ...]:
+    return manifest.branches + (FREE_BRANCH,) * manifest.hidden_layer
 
 
 def fusion_weight(model: keras.Model, branch: str) -> keras.Variable:

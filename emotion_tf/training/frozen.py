@@ -78,7 +78,7 @@ def _start(
 
 
 def _restrain_branches(head: keras.Model, manifest: Manifest, objective: Objective, count: int) -> None:
-    for name in manifest.branches:
+    for name in a4net.fused_branches(manifest):
         early, gain = name in EARLY_ATTRIBUTES, a4net.fusion_weight(head, name)
         # An early branch's vector is not zero at first, and would blur what the class names predict.
         gain.assign(0.0 if early else count / (count + _HALF_TRUST))

@@ -92,6 +92,8 @@ def make(sets: Sequence[Records], recipe: Recipe, cluster: Cluster) -> Plan:
     base = ModelFolder.open(recipe.probe) if recipe.probe else None
     if (base or not of_people) and recipe.people != PeopleRecipe():
         raise EmotionError("MBN's flags need data with a box for each person, such as EMOTIC, and no --probe")
+    if recipe.hidden_layer and (base or of_people or recipe.trains_trunk):
+        raise EmotionError("--hidden_layer is for whole pictures on a frozen backbone, and no --probe")
 
     if base:
         if base.manifest.reads_people:
@@ -153,7 +155,8 @@ def _a4net(given: dict[str, Target], own: list[Target], recipe: Recipe) -> tuple
     branches = [target for target in branches if target not in own]
     names = tuple(target.name for target in branches)
     source = trunks.for_pictures(recipe, names)
-    return Manifest({PICTURE: source.spec}, tuple(branches), None, names, published=source.trained), {PICTURE: source}
+    network = Manifest({PICTURE: source.spec}, tuple(branches), None, names, published=source.trained)
+    return dataclasses.replace(network, hidden_layer=recipe.hidden_layer), {PICTURE: source}
 
 
 def _mbn(sets: Sequence[Records], recipe: Recipe, training: list[Rows]) -> tuple[Manifest, dict[str, trunks.Source]]:

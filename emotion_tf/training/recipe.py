@@ -47,6 +47,7 @@ class Recipe:
     faces: bool = False
     targets: tuple[str, ...] = ()
     branches: tuple[str, ...] = tuple(labels.ATTRIBUTES)
+    hidden_layer: bool = False
     fine_tune: bool = False
     probe: str | None = None
     people: PeopleRecipe = PeopleRecipe()

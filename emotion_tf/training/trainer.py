@@ -54,7 +54,7 @@ def train(sets: Sequence[Records], place: workspace.Workspace, recipe: Recipe, c
         if recipe.dropout is not None:
             fitting.set_dropout(task.problem.network, recipe.dropout)
         validation = Validation(task, planned.manifest, fitting.cut(labels, slice(count, None)))
-        fusion = {name: a4net.fusion_weight(task.head, name) for name in planned.manifest.branches}
+        fusion = {name: a4net.fusion_weight(task.head, name) for name in a4net.fused_branches(planned.manifest)}
         logs = place.logs if cluster.is_chief else None
         with contextlib.closing(Summaries(logs, task.problem, fusion, place.profile)) as summaries:
             summaries.settings(_settings(recipe, task.problem.schedule), trial=str(place.run.absolute()))

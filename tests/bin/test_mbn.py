@@ -94,6 +94,7 @@ def test_default_flags_train_the_adapted_head_and_the_probe_takes_whole_pictures
         (["--body=absent"], "neither a backbone"),
         (["--targets=emotions,age"], "cannot join"),
         (["--face=", "--train_branches=face"], "leaves out"),
+        (["--hidden_layer"], "for whole pictures"),
         (["--fine_tune", "--fusion=adapted"], "for frozen"),
     ],
 )

@@ -41,7 +41,7 @@ def test_boxes_are_in_the_upright_full_size_picture(model):
     turned = pictures.encoded(large.transpose(Image.Transpose.ROTATE_90), "JPEG", exif=exif)
     (person,) = model.predict(turned, boxes=[[-40, 240, 1680, 2640]]).people
     assert person.box == [0, 240, 1680, 2640]
-    np.testing.assert_allclose(person.face_box, np.array([21, 10, 41, 30]) * 30, atol=15)
+    np.testing.assert_allclose(person.face_box, np.array([19, 10, 43, 34]) * 30, atol=15)
 
 
 def test_without_the_face_detector_it_says_so_once_and_in_each_record(cli, no_face_detector, tmp_path):

@@ -52,6 +52,12 @@ def test_rescaling_an_output_is_exact():
     np.testing.assert_allclose(head(inputs)["output0"], before * 0.5 + np.arange(8), atol=1e-5)
 
 
+def test_a_hidden_layer_reads_late_features_and_adds_no_output():
+    head = a4net.head(WIDTHS, Manifest(TRUNKS, TARGETS[:1], "emotion", (), hidden_layer=True))
+    assert (list(head.input), list(head.output)) == (["late", "pooled"], ["output0"])
+    assert head.get_layer("free_hidden").kernel.shape[0] == WIDTHS["late"] + WIDTHS["pooled"]
+
+
 def test_without_branches_the_head_is_linear_in_pooled_alone():
     head = a4net.head(WIDTHS, Manifest(TRUNKS, TARGETS[:1], "emotion", ()))
     assert list(head.input) == ["pooled"]

@@ -108,7 +108,7 @@ def test_the_converters_csv_gives_each_person_their_own_face(people_records):
     ]
     record = next(people_records.stream("val").as_numpy_iterator())
     np.testing.assert_allclose(
-        record["people"]["face_box"] * [128, 96, 128, 96], [[21, 10, 41, 30], [NAN] * 4], atol=1.5
+        record["people"]["face_box"] * [128, 96, 128, 96], [[19, 10, 43, 34], [NAN] * 4], atol=1.5
     )
     assert list(map(len, record["people"]["face"])) == [48 * 48, 0]
 
