@@ -62,7 +62,7 @@ def served(paths: list[Path]) -> None:
 
 def exported(paths: list[Path], folder: Path) -> None:
     subprocess.run([sys.executable, "-m", "emotion_tf.bin.export", f"--output={folder}"], check=True)
-    framework.configure()
+    framework.load_for_backbones()
     import tensorflow as tf
 
     model, peer = tf.saved_model.load(folder / "1"), siglip2_peer.load()

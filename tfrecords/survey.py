@@ -14,6 +14,7 @@ from emotion_tf.tfrecords.listing import Example, Listing
 from emotion_tf.tfrecords.people import Located, Locator
 
 _SHOWN_FAILURES = 10
+_THUMBNAIL_SIDE = 64
 
 
 @dataclasses.dataclass(frozen=True, slots=True)
@@ -102,13 +103,21 @@ class Survey:
             if self._locator:
                 picture, examples, located = self._locator(self.listing.root, examples)
             else:
-                picture = images.decode(examples[0].content or file)
+                picture = _checked(examples[0].content or file)
         except PictureError as error:
             return error
         if not picture.plain_jpeg:
             file = spool / f"{rows[0]}.png"
             picture.image.save(file, compress_level=1)
         return Entry(examples, self._digests[rows[0]], file, located)
+
+
+def _checked(source: Path | bytes) -> images.Picture:
+    """A plain JPEG is stored as it is, so the smallest decoding proves it whole."""
+    named_jpeg = isinstance(source, Path) and source.suffix.lower() in (".jpg", ".jpeg")
+    if named_jpeg and (thumbnail := images.decode(source, _THUMBNAIL_SIDE)).plain_jpeg:
+        return thumbnail
+    return images.decode(source)
 
 
 def _digest(source: Path | bytes) -> str:

@@ -16,8 +16,8 @@ class Network:
     """A Keras model to be built on demand. Equal identities promise equal outputs, for the caches.
 
     `ranges` are what the fast path needs to know of convolutions' outputs. `pooling` builds only the part
-    from `pooled_map` to `pooled`, which is all that Grad-CAM needs beside the fast path. That path runs a
-    `shortcut`, which is cheaper and nearly equal, in the network's place.
+    from `pooled_map` to `pooled`, which is all that Grad-CAM needs beside the fast path. That path, and a
+    SavedModel, run a `shortcut`, which is cheaper and nearly equal, in the network's place.
     """
 
     identity: str

@@ -23,7 +23,8 @@ class Graph:
     def __init__(self, model: ModelFolder) -> None:
         self._manifest, self._head = model.manifest, saved.head(model)
         networks = {view: saved.trunk(model, view) for view in model.manifest.trunks}
-        built = {identity: _traced(x.build()) for identity, x in {x.identity: x for x in networks.values()}.items()}
+        distinct = {network.identity: network.shortcut or network for network in networks.values()}
+        built = {identity: _traced(network.build()) for identity, network in distinct.items()}
         self._trunks = {view: built[network.identity] for view, network in networks.items()}
         self._widths = {name: tensor.shape[1] for name, tensor in self._head.input.items()}
 
