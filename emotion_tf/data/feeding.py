@@ -82,19 +82,17 @@ class _Layout:
         def read(path: tf.Tensor, start: tf.Tensor) -> tf.data.Dataset:
             return tf.data.TFRecordDataset(path, buffer_size=1 << 18).enumerate(start)
 
-        def rows_of(index: tf.Tensor, record: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-            begin, end = (tf.clip_by_value(self._first_rows[index + step], low, high) for step in (0, 1))
-            return record, tf.range(begin, end)
-
-        def each(record: tf.Tensor, rows: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
-            return tf.fill(tf.shape(rows), record), tf.gather(self._places, rows), rows
+        def shuffled_rows(key: tf.Tensor, indices: tf.Tensor, records: tf.Tensor) -> tuple[tf.Tensor, ...]:
+            begin, end = (tf.clip_by_value(tf.gather(self._first_rows, indices + step), low, high) for step in (0, 1))
+            rows = tf.ragged.range(begin, end)
+            owners, rows = _shuffled((rows.value_rowids(), rows.values), key)
+            return tf.gather(records, owners), tf.gather(self._places, rows), rows
 
         def one_pass(number: tf.Tensor) -> tf.data.Dataset:
             key = tf.stack([np.int64(seed), number * lanes + lane])
             records = tf.data.Dataset.from_tensor_slices(_shuffled(shards, key)).interleave(read, open_shards)
-            rows = records.map(rows_of).filter(lambda _, rows: tf.size(rows) > 0).map(each).unbatch()
-            blocks = rows.batch(_SHUFFLED_RECORDS // lanes + 1).enumerate(1)
-            return blocks.map(lambda index, block: _shuffled(block, key + index * np.array([2**32, 0]))).unbatch()
+            blocks = records.batch(_SHUFFLED_RECORDS // lanes + 1).enumerate(1)
+            return blocks.map(lambda index, block: shuffled_rows(key + index * np.array([2**32, 0]), *block)).unbatch()
 
         open_shards = max(_OPEN_SHARDS // lanes, 2)
         passes, skipped = divmod(start, high - low)
