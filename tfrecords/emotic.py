@@ -54,20 +54,20 @@ def read(source: Path) -> Listing:
 def labels_of(annotation: Annotation) -> dict[str, Label]:
     """Names are matched whatever their case. What is absent or off the scale is masked."""
     named = set(map(_key, annotation.categories))
-    if unknown := named - _CATEGORY_KEYS.keys():
-        raise EmotionError(f"{annotation.where}: expected EMOTIC's categories; got {', '.join(sorted(unknown))}")
+    if unknown := [name for name in annotation.categories if _key(name) not in _CATEGORY_KEYS]:
+        raise EmotionError(f"{annotation.where}: expected EMOTIC's categories; got {', '.join(map(repr, unknown))}")
     found = {EMOTIONS.name: tuple(float(key in named) for key in _CATEGORY_KEYS) if named else EMOTIONS.missing}
     low, high = labels.RATING_SCALE
     for target, value in zip(RATINGS, annotation.ratings, strict=True):
         found[target.name] = (value,) if low <= value <= high else target.missing
     for target, name in zip(PRETEXT, (annotation.gender, annotation.age), strict=True):
-        keys = [known.lower() for known in target.classes]
-        found[target.name] = (float(keys.index(name.lower())),) if name.lower() in keys else target.missing
+        keys = list(map(_key, target.classes))
+        found[target.name] = (float(keys.index(_key(name))),) if _key(name) in keys else target.missing
     return found
 
 
-def _key(category: str) -> str:
-    return re.sub("[^a-z]", "", category.lower())
+def _key(name: str) -> str:
+    return re.sub(r"[\W_]", "", labels.fold(name))
 
 
 _CATEGORY_KEYS = dict.fromkeys(map(_key, labels.CATEGORIES))

@@ -43,7 +43,8 @@ def names_a_picture(cell: str, root: Path) -> bool:
 
 def mentions(table: Path, names: Sequence[str]) -> bool:
     """Whether a line near the top of a file has all these column names."""
-    return any(set(names) <= set(re.split(r"\W+", line)) for line in _opening(table).splitlines()[:_SAMPLE_ROWS])
+    lines = _opening(table).splitlines()[:_SAMPLE_ROWS]
+    return any(set(names) <= set(map(column_name, re.split(r"[^\w ]+", line))) for line in lines)
 
 
 def names_pictures(table: Path) -> bool:

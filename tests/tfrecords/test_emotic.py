@@ -117,8 +117,9 @@ def test_a_spreadsheets_copy_of_the_csv_reads_alike(tmp_path):
     clean = layouts.read("emotic", emotic.write(tmp_path), OPTIONS)
     for file in tmp_path.glob("*.csv"):
         table = [[cell.upper() if i == 5 else cell for i, cell in enumerate(row)] for row in csv.reader(file.open())]
+        header, rows = [name.replace("_", " ") for name in table[0]], [[*row[:-1], f"{row[-1]}."] for row in table[1:]]
         with file.open("w", encoding="utf-8-sig", newline="") as saved:
-            csv.writer(saved, delimiter=";").writerows([["EMOTIC labels"], *table])
+            csv.writer(saved, delimiter=";").writerows([["EMOTIC labels"], header, *rows])
     assert layouts.layout_of(tmp_path) == "emotic"
     assert layouts.read("emotic", tmp_path, OPTIONS).examples == clean.examples
 
@@ -162,7 +163,7 @@ def test_kaggles_csv_and_arrays(tmp_path):
         (lambda root: (root / "Annotations.mat").write_text("no"), "not laid out as EMOTIC's"),
         (
             lambda root: (root / "val.csv").write_text((root / "val.csv").read_text().replace("Sadness", "Glee")),
-            "line 2.*glee",
+            "line 2.*Glee",
         ),
         (
             lambda root: (root / "val.csv").write_text((root / "val.csv").read_text().replace("[6, 8", "[six, 8")),
