@@ -81,10 +81,12 @@ def _multilabel_figures(target: Target, labels: np.ndarray, probabilities: np.nd
     draws = np.random.default_rng(0).multinomial(len(labels), np.full(len(labels), 1 / len(labels)), _RESAMPLES)
     resampled = average_precisions(labels, probabilities, draws)
     means = np.nanmean(resampled[~np.isnan(resampled).all(axis=1)], axis=1)
-    known = ~np.isnan(labels)
+    known, mean = ~np.isnan(labels), float(np.nanmean(precisions))
+    # Resamples score too high, since rare classes drop out of them, so only their spread is taken.
+    interval = mean + np.percentile(means, [2.5, 97.5]) - np.median(means)
     return {
-        "map": float(np.nanmean(precisions)),
-        "map_interval": np.percentile(means, [2.5, 97.5]).tolist(),
+        "map": mean,
+        "map_interval": interval.clip(0, 1).tolist(),
         "calibration_error": calibration_error(probabilities[known], labels[known]),
         "floor": {"map": float(np.nanmean(labels[:, positives > 0], axis=0).mean())},
         "per_class": {

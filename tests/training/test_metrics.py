@@ -66,3 +66,12 @@ def test_calibration_without_labels_changes_nothing():
 def test_thresholds_make_precision_meet_recall():
     labels, scores = np.float32([1, 1, 0, 1, 1, 0, 1, 0])[:, None], np.linspace(0.9, 0.2, 8)[:, None]
     assert calibration.thresholds(labels, scores) == pytest.approx([0.45])
+
+
+def test_the_interval_of_map_holds_it_even_where_rare_classes_drop_out_of_resamples():
+    generator = np.random.default_rng(0)
+    labels = np.hstack([np.eye(100)[:, :20], generator.random((100, 6)) < 0.8])
+    target = Target("tags", Kind.MULTILABEL, tuple(map(str, range(26))))
+    figures = metrics.score(target, labels, generator.random((100, 26)))
+    low, high = figures["map_interval"]
+    assert low + 0.01 < figures["map"] < high - 0.01
