@@ -155,8 +155,10 @@ def _a4net(given: dict[str, Target], own: list[Target], recipe: Recipe) -> tuple
     branches = [target for target in branches if target not in own]
     names = tuple(target.name for target in branches)
     source = trunks.for_pictures(recipe, names)
-    network = Manifest({PICTURE: source.spec}, tuple(branches), None, names, published=source.trained)
-    return dataclasses.replace(network, hidden_layer=recipe.hidden_layer), {PICTURE: source}
+    network = Manifest(
+        {PICTURE: source.spec}, tuple(branches), None, names, published=source.trained, hidden_layer=recipe.hidden_layer
+    )
+    return network, {PICTURE: source}
 
 
 def _mbn(sets: Sequence[Records], recipe: Recipe, training: list[Rows]) -> tuple[Manifest, dict[str, trunks.Source]]:

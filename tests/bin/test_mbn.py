@@ -43,7 +43,7 @@ def test_the_papers_recipes_with_both_pre_trained_branches(cli, people_records, 
     happy, sad = read("mbn")
     assert 1 > happy.scores["Happiness"] > 0.5 > sad.scores["Happiness"] > 0 and happy.valence is None
     happy, sad = read("vad")
-    assert happy.valence > sad.valence + 1 and happy.scores is None
+    assert happy.valence > sad.valence + 2 and happy.scores is None
 
     cli("evaluate", data, "--model=mbn", "--output=mbn.json")
     report = json.loads((tmp_path / "mbn.json").read_text())

@@ -53,7 +53,7 @@ def test_merging_tokens_that_are_alike_changes_nothing(tower):
     striped, varied = np.tile(PIXELS[:1, :8], (1, 4, 1, 1)), PIXELS[:1]
     session = Session(lowering.lower(merging))
     for name, expected in exact({"pixels": striped}).items():
-        np.testing.assert_allclose(session({"pixels": striped[0]})[name], expected[0], atol=1e-2)
+        np.testing.assert_allclose(session({"pixels": striped[0]})[name], expected[0], atol=1e-3)
     found = merging({"pixels": varied})["pooled"][0]
     np.testing.assert_allclose(session({"pixels": varied[0]})["pooled"], found, atol=1e-3)
     assert np.abs(found - exact({"pixels": varied})["pooled"][0]).max() > 0.01
