@@ -38,7 +38,7 @@ def test_the_papers_recipe_then_its_report_a_probe_and_heat_maps(cli, data, tmp_
     assert (figures["emotion"]["top1"], figures["scene"]["examples"], figures["brightness"]["examples"]) == (1, 4, 2)
     assert figures["brightness"]["mse"] >= 0 and "top1" in figures["facial_expression"]
 
-    rows = [f"{path},{'cold;blue' if 'awe' in path.name else 'hot'}" for path in data.glob("image/*/*")]
+    rows = [f"{path},{'cold;blue' if 'awe' in path.name else 'hot'}" for path in sorted(data.glob("image/*/*"))]
     (tmp_path / "tags.csv").write_text("\n".join(["path,tags", *rows, rows[0].split(",")[0] + ",cold"]))
     cli(
         "train",

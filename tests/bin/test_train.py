@@ -35,14 +35,16 @@ def test_class_folders_to_a_model_to_a_report(cli, class_folders, tmp_path):
 
 
 def test_two_tables_with_different_targets_make_one_model(cli, class_folders, tmp_path):
-    tags = [f"{path},{'plant;orange' if 'flower' in path.parts else 'building'}" for path in class_folders.glob("*/*")]
+    paths = sorted(class_folders.glob("*/*"))
+    tags = [f"{path},{'plant;orange' if 'flower' in path.parts else 'building'}" for path in paths]
     (tmp_path / "tags.csv").write_text("\n".join(["path,tags", *tags, f"{pictures.FLOWER},plant"]))
-    lines = ["path,light/lux"]
+    # Drawn by their bytes, the splits would hold out the darkest picture, and leave its number to be extrapolated.
+    lines = ["path,light/lux,split"]
     for index in range(16):
         ImageEnhance.Brightness(pictures.crop("china.jpg", index)).enhance((index + 1) / 16).save(
             tmp_path / f"{index}.png"
         )
-        lines.append(f"{index}.png,{1000.5 + 100 * index}")
+        lines.append(f"{index}.png,{1000.5 + 100 * index},{'val' if index in (5, 10) else 'train'}")
     (tmp_path / "light.csv").write_text("\n".join(lines))
     run = tmp_path / "run"
     outcome = cli("train", f"--data={tmp_path / 'tags.csv'}", f"--data={tmp_path / 'light.csv'}", f"--run={run}")
@@ -50,7 +52,7 @@ def test_two_tables_with_different_targets_make_one_model(cli, class_folders, tm
 
     flower, dark, bright = emotion_tf.load(run).predict([pictures.FLOWER, tmp_path / "0.png", tmp_path / "15.png"])
     assert (sorted(flower.emotions), flower.emotion) == (["orange", "plant"], None)
-    assert 800 < dark.numbers["light/lux"] < 1500 < 2000 < bright.numbers["light/lux"] < 2800
+    assert [dark.numbers["light/lux"], bright.numbers["light/lux"]] == pytest.approx([1000, 2500], abs=300)
     report = report_of(cli, tmp_path / "r.json", f"--data={tmp_path / 'light.csv'}", f"--model={run}", "--split=all")
     assert report["targets"]["light/lux"]["pearson_r"] > 0.9
 

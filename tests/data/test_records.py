@@ -84,7 +84,7 @@ def test_nothing_is_overwritten_unasked(source, tmp_path):
 @pytest.mark.parametrize("damage", [os.remove, lambda shard: shard.write_bytes(shard.read_bytes()[:-99])])
 def test_a_damaged_shard_is_explained(source, tmp_path, damage):
     made = records.prepare("folders", source, tmp_path / "out", OPTIONS)
-    damage(next(made.path.rglob("*train.tfrecord-*")))
+    damage(min(made.path.rglob("*train.tfrecord-*")))
     with pytest.raises(EmotionError, match="damaged or incomplete"):
         rows.Rows.of(made, "train")
 

@@ -64,7 +64,10 @@ def test_a_run_with_every_kind_of_target_exports_as_the_next_version(cli, class_
     cli("export", f"--model={tmp_path}/run", f"--output={tmp_path}/out")
     assert sorted(os.listdir(tmp_path / "out")) == ["7", "8"]
     assert b"XlaMustCompile" not in (tmp_path / "out/8/saved_model.pb").read_bytes()
-    model, files = emotion_tf.load(tmp_path / "run"), [path.read_bytes() for path in class_folders.glob("*/3.jpg")]
+    model, files = (
+        emotion_tf.load(tmp_path / "run"),
+        [path.read_bytes() for path in sorted(class_folders.glob("*/3.jpg"))],
+    )
     check_against_the_server(tmp_path / "out/8", model, "serving_default", 0.015, image_bytes=files)
     check_against_the_server(
         tmp_path / "out/8", model, "pixels", 0.015, pixels=[np.asarray(pictures.noise(0)).tolist()]
