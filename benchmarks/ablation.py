@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 from scipy import stats
 
-from emotion_tf import framework
 from emotion_tf.data import records
 from emotion_tf.manifest import ModelFolder
+from emotion_tf.system import framework
 from emotion_tf.tfrecords.layouts import SourceOptions
 
 BRANCHES = {"B": "brightness", "C": "colorfulness", "S": "scene", "F": "facial_expression"}

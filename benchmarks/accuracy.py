@@ -16,13 +16,13 @@ from pathlib import Path
 
 import numpy as np
 
-from emotion_tf import framework
 from emotion_tf.backbones import registry
 from emotion_tf.data import features, records
 from emotion_tf.engines.head import Head
 from emotion_tf.engines.int8 import Int8Engine
 from emotion_tf.inference import reading
 from emotion_tf.manifest import ModelFolder
+from emotion_tf.system import framework
 from emotion_tf.tfrecords.layouts import SourceOptions
 
 FOLDS = 5

@@ -12,7 +12,7 @@ BATCH_SIZE, CLASSES = 4, 8
 
 
 def ours() -> dict[str, Callable[[], object]]:
-    from emotion_tf import framework
+    from emotion_tf.system import framework
 
     framework.load_for_backbones()
     import keras

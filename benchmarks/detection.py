@@ -11,9 +11,10 @@ from pathlib import Path
 
 import numpy as np
 
-from emotion_tf import boxes, framework, images
 from emotion_tf.detection import people
 from emotion_tf.engines import selection
+from emotion_tf.media import boxes, images
+from emotion_tf.system import framework
 from emotion_tf.tfrecords import emotic
 
 RANGE_PICTURES = 24

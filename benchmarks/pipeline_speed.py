@@ -22,11 +22,11 @@ def drain(batches: Iterator[object]) -> Callable[[], object]:
 
 
 def ours() -> dict[str, Callable[[], object]]:
-    from emotion_tf import framework
+    from emotion_tf.system import framework
 
     framework.load_for_backbones()
     from emotion_tf.data import augmentation, feeding, records, rows
-    from emotion_tf.images import Framing
+    from emotion_tf.media.images import Framing
     from emotion_tf.tfrecords.layouts import SourceOptions
 
     root, jobs = Path(os.environ[FOLDER]), {}

@@ -13,9 +13,10 @@ from PIL import Image
 
 import emotion_tf
 from benchmarks import measure, siglip2_peer
-from emotion_tf import framework, video
 from emotion_tf.engines.runtime import onnxruntime
 from emotion_tf.inference.scenes import Job
+from emotion_tf.media import video
+from emotion_tf.system import framework
 
 FOLDERS = {(160, 120): 24, (640, 480): 24, (4032, 3024): 16, (8000, 6000): 8}
 FRAMES, FRAME_RATE, SCORED_RATE = 240, 30, 2

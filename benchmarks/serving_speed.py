@@ -13,7 +13,7 @@ import requests
 
 import emotion_tf
 from benchmarks import measure, siglip2_peer
-from emotion_tf import framework
+from emotion_tf.system import framework
 
 CLIENTS, PHOTOS, SOAK = 16, 64 * measure.SCALE, 2000
 REST = "/v1/models/picture:predict"

@@ -15,8 +15,8 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from emotion_tf import atomic, progress
 from emotion_tf.errors import EmotionError
+from emotion_tf.system import atomic, progress
 
 _CHUNK_BYTES = 1 << 20
 _MAX_HEADER_BYTES = 100_000_000  # The safetensors format's own limit.

@@ -10,10 +10,10 @@ from pathlib import Path
 import numpy as np
 import safetensors.numpy
 
-from emotion_tf import atomic
 from emotion_tf.errors import EmotionError
-from emotion_tf.images import Framing
 from emotion_tf.labels import LATE_ATTRIBUTES, PRETEXT, Target
+from emotion_tf.media.images import Framing
+from emotion_tf.system import atomic
 
 FORMAT_VERSION = 2
 MANIFEST = "manifest.json"

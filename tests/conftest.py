@@ -7,10 +7,11 @@ import types
 import hypothesis
 import pytest
 
-from emotion_tf import framework, hub
+from emotion_tf import hub
 from emotion_tf.bin import main
 from emotion_tf.data import offline, records
 from emotion_tf.detection import faces
+from emotion_tf.system import framework
 from emotion_tf.tfrecords.layouts import SourceOptions
 from tests import emotic, pictures
 

@@ -13,7 +13,8 @@ from pathlib import Path
 
 import pytest
 
-from emotion_tf import labels, video
+from emotion_tf import labels
+from emotion_tf.media import video
 from emotion_tf.tfrecords import transfer_sets
 from tests import emoset, emotic, pictures
 

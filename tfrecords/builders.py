@@ -11,8 +11,8 @@ import numpy as np
 import tensorflow as tf
 import tensorflow_datasets as tfds
 
-from emotion_tf import progress
 from emotion_tf.errors import EmotionError
+from emotion_tf.system import progress
 from emotion_tf.tfrecords import layouts, splits
 from emotion_tf.tfrecords.people import Located
 from emotion_tf.tfrecords.survey import Entry, Survey

@@ -6,9 +6,10 @@ import math
 from pathlib import Path
 from typing import Any
 
-from emotion_tf import labels, progress
+from emotion_tf import labels
 from emotion_tf.errors import EmotionError
 from emotion_tf.labels import Kind, Target
+from emotion_tf.system import progress
 from emotion_tf.tfrecords import splits
 from emotion_tf.tfrecords.listing import Example, Label, Listing, describe_folder
 

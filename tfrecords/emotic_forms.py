@@ -9,8 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from emotion_tf import images, labels
+from emotion_tf import labels
 from emotion_tf.errors import EmotionError
+from emotion_tf.media import images
 from emotion_tf.tfrecords import columns, sheet, splits
 
 TELLING_COLUMNS = (("bbox", "categorical_labels"), ("x_min", "arr_name"))

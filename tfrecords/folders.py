@@ -3,8 +3,8 @@
 import collections
 from pathlib import Path
 
-from emotion_tf import files
 from emotion_tf.errors import EmotionError
+from emotion_tf.media import files
 from emotion_tf.tfrecords import splits
 from emotion_tf.tfrecords.listing import Example, Listing, class_labels
 

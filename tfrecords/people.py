@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 from PIL import Image
 
-from emotion_tf import boxes, images
 from emotion_tf.errors import PictureError
+from emotion_tf.media import boxes, images
 from emotion_tf.tfrecords.listing import Example, Person
 
 if TYPE_CHECKING:

@@ -8,8 +8,9 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from emotion_tf import files, labels
+from emotion_tf import labels
 from emotion_tf.errors import EmotionError
+from emotion_tf.media import files
 
 PATH_HEADERS = ("path", "file", "filename", "file_name", "filepath", "file_path", "image", "image_path", "picture")
 _SEPARATORS = (",", ";", "\t", "|")

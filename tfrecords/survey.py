@@ -7,8 +7,9 @@ import hashlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from emotion_tf import images, parallel, progress
 from emotion_tf.errors import EmotionError, PictureError
+from emotion_tf.media import images
+from emotion_tf.system import parallel, progress
 from emotion_tf.tfrecords import splits
 from emotion_tf.tfrecords.listing import Example, Listing
 from emotion_tf.tfrecords.people import Located, Locator

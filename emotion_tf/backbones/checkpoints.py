@@ -7,8 +7,9 @@ from pathlib import Path
 import numpy as np
 import safetensors.numpy
 
-from emotion_tf import atomic, hub
+from emotion_tf import hub
 from emotion_tf.errors import EmotionError
+from emotion_tf.system import atomic
 
 FILE_NAME = "model.safetensors"
 _PICKLES = (".tar", ".pth", ".pt")

@@ -7,7 +7,7 @@ from emotion_tf import hub
 from emotion_tf.backbones import checkpoints, plugins
 from emotion_tf.backbones.spec import Backbone, Network, Request, TextTower
 from emotion_tf.errors import EmotionError
-from emotion_tf.images import FACE_SIDE, Framing
+from emotion_tf.media.images import FACE_SIDE, Framing
 
 if TYPE_CHECKING:
     import keras

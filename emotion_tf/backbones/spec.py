@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from emotion_tf import hub
-from emotion_tf.images import Framing
+from emotion_tf.media.images import Framing
 
 if TYPE_CHECKING:
     import keras

@@ -11,9 +11,9 @@ from pathlib import Path
 from absl import app, flags
 from absl import logging as absl_logging
 
-from emotion_tf import framework
 from emotion_tf.errors import EmotionError
-from emotion_tf.progress import log
+from emotion_tf.system import framework
+from emotion_tf.system.progress import log
 
 FLAGFILES = Path(__file__).parents[1] / "flags"
 _PATH_FLAGS = (

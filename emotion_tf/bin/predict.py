@@ -11,9 +11,9 @@ Exit status: 0, or 1 if some files could not be read, or 2 if nothing could be d
 
 from absl import flags
 
-from emotion_tf import parallel
 from emotion_tf.bin import command, shared_flags
 from emotion_tf.inference import bulk
+from emotion_tf.system import parallel
 
 FLAGS = flags.FlagValues()
 flags.DEFINE_string("output", None, "A .jsonl or .csv file, or - for JSON lines on stdout. Else a table.", FLAGS)

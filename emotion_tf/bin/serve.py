@@ -10,10 +10,10 @@ from pathlib import Path
 
 from absl import flags
 
-from emotion_tf import parallel
 from emotion_tf.bin import command, shared_flags
 from emotion_tf.errors import EmotionError
 from emotion_tf.inference import predictor
+from emotion_tf.system import parallel
 
 FLAGS = flags.FlagValues()
 flags.DEFINE_string(

@@ -16,11 +16,13 @@ from pathlib import Path
 
 from absl import flags
 
-from emotion_tf import framework, images, manifest, progress
+from emotion_tf import manifest
 from emotion_tf.backbones import plugins, registry
 from emotion_tf.bin import command, shared_flags
 from emotion_tf.data import records
 from emotion_tf.errors import EmotionError
+from emotion_tf.media import images
+from emotion_tf.system import framework, progress
 from emotion_tf.training.recipe import CLASS_WEIGHTS, FUSIONS, OPTIMIZERS, PRECISIONS, SCHEDULES, PeopleRecipe, Recipe
 from emotion_tf.training.workspace import Workspace
 

@@ -8,8 +8,8 @@ import tensorflow as tf
 
 from emotion_tf.data import feeding
 from emotion_tf.data.rows import Rows
-from emotion_tf.images import FACE_SIDE, Framing
 from emotion_tf.manifest import BODY, FACE
+from emotion_tf.media.images import FACE_SIDE, Framing
 from emotion_tf.store import Vectors
 
 # As torchvision's RandomResizedCrop, which EmoSet's authors train with.

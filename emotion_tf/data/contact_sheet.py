@@ -5,10 +5,11 @@ from pathlib import Path
 
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
-from emotion_tf import atomic, boxes, images
 from emotion_tf.data import rows
 from emotion_tf.data.records import Records
 from emotion_tf.labels import Kind
+from emotion_tf.media import boxes, images
+from emotion_tf.system import atomic
 
 _SHOWN, _COLUMNS, _SIDE, _CAPTION = 48, 4, 160, 18
 

@@ -13,10 +13,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from emotion_tf import atomic, hub
+from emotion_tf import hub
 from emotion_tf.errors import EmotionError
 from emotion_tf.labels import Target
-from emotion_tf.progress import log
+from emotion_tf.system import atomic
+from emotion_tf.system.progress import log
 from emotion_tf.tfrecords import layouts, splits, survey
 
 if TYPE_CHECKING:

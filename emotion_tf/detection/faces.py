@@ -10,10 +10,11 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from emotion_tf import boxes, hub
+from emotion_tf import hub
 from emotion_tf.errors import EmotionError
-from emotion_tf.images import FACE_SIDE
-from emotion_tf.progress import log
+from emotion_tf.media import boxes
+from emotion_tf.media.images import FACE_SIDE
+from emotion_tf.system.progress import log
 
 YUNET = hub.HubFile(
     "opencv/face_detection_yunet",

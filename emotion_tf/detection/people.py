@@ -11,8 +11,9 @@ import numpy as np
 import safetensors.numpy
 from PIL import Image
 
-from emotion_tf import boxes, hub
+from emotion_tf import hub
 from emotion_tf.backbones.spec import Network
+from emotion_tf.media import boxes
 from emotion_tf.store import Vectors
 
 if TYPE_CHECKING:

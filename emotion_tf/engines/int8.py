@@ -7,12 +7,13 @@ import zlib
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
-from emotion_tf import atomic, hub, parallel
+from emotion_tf import hub
 from emotion_tf.backbones.spec import Network
 from emotion_tf.engines.engine import Context, Item
 from emotion_tf.engines.runtime import Session
-from emotion_tf.progress import log
 from emotion_tf.store import Vectors
+from emotion_tf.system import atomic, parallel
+from emotion_tf.system.progress import log
 
 # Raised whenever lowering.py would give a graph with other outputs.
 _LOWERING_VERSION = 1

@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterable, Iterator
 import numpy as np
 import tensorflow as tf
 
-from emotion_tf import parallel
 from emotion_tf.backbones import taps
 from emotion_tf.backbones.spec import Network
 from emotion_tf.engines.engine import Context, Item
 from emotion_tf.store import Vectors
+from emotion_tf.system import parallel
 
 
 class KerasEngine:

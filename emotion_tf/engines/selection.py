@@ -3,10 +3,10 @@
 import os
 import shutil
 
-from emotion_tf import framework
 from emotion_tf.backbones.spec import Network
 from emotion_tf.engines.engine import Engine
 from emotion_tf.errors import EmotionError
+from emotion_tf.system import framework
 
 ENGINES = ("auto", "int8", "keras")
 

@@ -14,9 +14,10 @@ from typing import Any
 import numpy as np
 
 import emotion_tf
-from emotion_tf import files, progress
 from emotion_tf.errors import EmotionError
 from emotion_tf.inference import drawing, gallery, jobs, output, predictor
+from emotion_tf.media import files
+from emotion_tf.system import progress
 
 
 @dataclasses.dataclass(frozen=True)

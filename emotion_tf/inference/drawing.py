@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
-from emotion_tf import boxes
 from emotion_tf.inference import writers
 from emotion_tf.inference.predictor import Predictor
 from emotion_tf.inference.scenes import Scene
 from emotion_tf.labels import RATING_SCALE
+from emotion_tf.media import boxes
 from emotion_tf.results import Person, Prediction
 
 if TYPE_CHECKING:

@@ -5,12 +5,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from emotion_tf import boxes, labels
+from emotion_tf import labels
 from emotion_tf.inference.gradcam import WORDS, Mapper, Pulls
 from emotion_tf.inference.predictor import Predictor
 from emotion_tf.inference.scenes import Scene
 from emotion_tf.labels import Kind, Target
 from emotion_tf.manifest import BODY, CONTEXT, PICTURE
+from emotion_tf.media import boxes
 from emotion_tf.models import saved
 
 _EXPLAINED_PEOPLE = 2

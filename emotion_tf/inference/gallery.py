@@ -9,12 +9,13 @@ import statistics
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from emotion_tf import atomic, files
 from emotion_tf.errors import EmotionError
 from emotion_tf.inference.drawing import Artist
 from emotion_tf.inference.scenes import Scene
 from emotion_tf.labels import DIMENSIONS
+from emotion_tf.media import files
 from emotion_tf.results import Prediction
+from emotion_tf.system import atomic
 
 _MAX_NAME_BYTES = 255
 _TIMELINE, _PLOTTED_LINES = ".timeline.png", 8
@@ -52,7 +53,7 @@ def drawn(artist: Artist, scenes: Iterator[Scene], target: Path) -> Iterator[Sce
 
 
 def _filmed(artist: Artist, scenes: Iterator[Scene], target: Path) -> Iterator[Scene]:
-    from emotion_tf import video
+    from emotion_tf.media import video
 
     timeline = Timeline()
     with atomic.staged(target) as scratch, video.writing(scratch) as add:

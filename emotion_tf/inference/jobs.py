@@ -11,10 +11,10 @@ from typing import TypeAlias
 import numpy as np
 from PIL import Image
 
-from emotion_tf import files
 from emotion_tf.errors import EmotionError, PictureError
-from emotion_tf.images import Source
 from emotion_tf.inference.scenes import Job
+from emotion_tf.media import files
+from emotion_tf.media.images import Source
 
 Boxes: TypeAlias = Sequence[Sequence[float]] | np.ndarray
 
@@ -54,7 +54,7 @@ def of(
         if boxes is not None and given is None:
             yield Job(PictureError("no boxes are given for it"), path, origin=origin)
         elif path and files.is_video(path):
-            from emotion_tf import video
+            from emotion_tf.media import video
 
             try:
                 for timestamp, picture in video.frames(path, fps or _DEFAULT_FPS):

@@ -8,10 +8,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from emotion_tf import atomic
 from emotion_tf.errors import EmotionError
 from emotion_tf.inference import writers
 from emotion_tf.results import Prediction
+from emotion_tf.system import atomic
 
 STDOUT = "-"
 

@@ -10,19 +10,19 @@ from typing import Any, TypedDict, Unpack, cast, overload
 
 import numpy as np
 
-from emotion_tf import framework, parallel
 from emotion_tf.backbones.spec import Network
 from emotion_tf.engines import selection, words
 from emotion_tf.engines.engine import Engine
 from emotion_tf.errors import EmotionError, PictureError
-from emotion_tf.images import Source
 from emotion_tf.inference import jobs, reading, scenes, writers
 from emotion_tf.inference.readers import PeopleReader, PictureReader
 from emotion_tf.inference.scenes import Job, Look, Scene
 from emotion_tf.labels import Kind, Target, distinct_classes, tidy
 from emotion_tf.manifest import ModelFolder
+from emotion_tf.media.images import Source
 from emotion_tf.models import saved
 from emotion_tf.results import Prediction
+from emotion_tf.system import framework, parallel
 
 DEFAULT_MODEL = "picture"
 

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from emotion_tf import boxes, images, parallel
 from emotion_tf.backbones.spec import Network
 from emotion_tf.detection import people
 from emotion_tf.engines.engine import Engine
@@ -16,9 +15,11 @@ from emotion_tf.errors import PictureError
 from emotion_tf.inference import reading
 from emotion_tf.inference.scenes import Look, Scene, Subject
 from emotion_tf.manifest import CONTEXT, FACE, HAS_FACE, PICTURE, ModelFolder
+from emotion_tf.media import boxes, images
 from emotion_tf.models import saved
 from emotion_tf.results import Person
 from emotion_tf.store import Vectors
+from emotion_tf.system import parallel
 
 NO_FACE_DETECTOR = "no face detector: people are read from body and context alone"
 

@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from PIL import Image
 
-from emotion_tf import boxes, images
 from emotion_tf.engines.engine import Engine
 from emotion_tf.errors import PictureError
-from emotion_tf.images import Framing, Source
 from emotion_tf.manifest import BODY, FACE
+from emotion_tf.media import boxes, images
+from emotion_tf.media.images import Framing, Source
 from emotion_tf.results import Prediction
 from emotion_tf.store import Vectors
 

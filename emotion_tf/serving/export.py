@@ -9,11 +9,11 @@ import tensorflow as tf
 from PIL import Image
 from tensorflow_serving.apis import prediction_log_pb2
 
-from emotion_tf import atomic
 from emotion_tf.errors import EmotionError
 from emotion_tf.manifest import MANIFEST, ModelFolder
 from emotion_tf.serving import signatures
 from emotion_tf.serving.graph import Graph
+from emotion_tf.system import atomic
 
 WARM_UP = "assets.extra/tf_serving_warmup_requests"
 

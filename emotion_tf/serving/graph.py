@@ -6,11 +6,12 @@ from collections.abc import Callable
 import keras
 import tensorflow as tf
 
-from emotion_tf import images, labels
+from emotion_tf import labels
 from emotion_tf.backbones import taps
 from emotion_tf.data import augmentation
 from emotion_tf.labels import Kind, Target
 from emotion_tf.manifest import BODY, CONTEXT, FACE, HAS_FACE, PICTURE, Manifest, ModelFolder, output_name
+from emotion_tf.media import images
 from emotion_tf.models import saved
 from emotion_tf.serving import graph_images
 

@@ -20,11 +20,11 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from emotion_tf import parallel
 from emotion_tf.errors import EmotionError
 from emotion_tf.inference.predictor import Predictor
 from emotion_tf.serving import rest
 from emotion_tf.serving.uploads import Upload, Uploads
+from emotion_tf.system import parallel
 
 Result = TypeVar("Result")
 

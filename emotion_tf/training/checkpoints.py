@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import safetensors.numpy
 
-from emotion_tf import atomic
 from emotion_tf.errors import EmotionError
+from emotion_tf.system import atomic
 
 if TYPE_CHECKING:
     import keras

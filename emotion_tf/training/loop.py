@@ -9,9 +9,9 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from emotion_tf import progress
 from emotion_tf.data.feeding import Feed
 from emotion_tf.errors import EmotionError
+from emotion_tf.system import progress
 from emotion_tf.training.checkpoints import Checkpoints, Progress
 from emotion_tf.training.cluster import Cluster
 from emotion_tf.training.losses import Objective, Tensors

@@ -14,11 +14,11 @@ from emotion_tf.data.records import Records
 from emotion_tf.data.rows import Rows
 from emotion_tf.engines.keras_engine import KerasEngine
 from emotion_tf.errors import EmotionError
-from emotion_tf.images import Framing
 from emotion_tf.labels import Kind, Target
 from emotion_tf.manifest import FACE, PICTURE, SEEN_PICTURES, Manifest, ModelFolder
-from emotion_tf.progress import log
+from emotion_tf.media.images import Framing
 from emotion_tf.store import Vectors
+from emotion_tf.system.progress import log
 from emotion_tf.tfrecords import splits
 from emotion_tf.training import trunks
 from emotion_tf.training.cluster import Cluster

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 import numpy as np
 from PIL import Image
 
-from emotion_tf import boxes, images
 from emotion_tf.data import rows
 from emotion_tf.inference import drawing, predictor
 from emotion_tf.inference.scenes import Job
 from emotion_tf.manifest import ModelFolder
+from emotion_tf.media import boxes, images
 from emotion_tf.training.plan import Plan
 
 

@@ -14,7 +14,7 @@ import numpy as np
 import safetensors.numpy
 import tensorflow as tf
 
-from emotion_tf import images, manifest
+from emotion_tf import manifest
 from emotion_tf.backbones import checkpoints as weight_files
 from emotion_tf.backbones import registry, weights
 from emotion_tf.data.records import Records
@@ -22,9 +22,10 @@ from emotion_tf.engines import lowering
 from emotion_tf.engines.int8 import Int8Engine
 from emotion_tf.errors import EmotionError
 from emotion_tf.manifest import ModelFolder
+from emotion_tf.media import images
 from emotion_tf.models import a4net
-from emotion_tf.progress import log
 from emotion_tf.store import Vectors
+from emotion_tf.system.progress import log
 from emotion_tf.training import fine_tuning, fitting, frozen, loop, metrics, people, plan, probe, samples, workspace
 from emotion_tf.training.checkpoints import Checkpoints
 from emotion_tf.training.cluster import Cluster

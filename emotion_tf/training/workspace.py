@@ -10,9 +10,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import emotion_tf
-from emotion_tf import atomic
 from emotion_tf.errors import EmotionError
 from emotion_tf.manifest import MANIFEST
+from emotion_tf.system import atomic
 
 FLAGS, LOGS, UNFINISHED = "flags.txt", "logs", "unfinished"
 _LIBRARIES = ("tensorflow", "keras", "keras-hub", "onnxruntime", "pillow", "opencv-python-headless", "numpy")

@@ -5,11 +5,11 @@ import pytest
 import torch
 import transformers
 
-from emotion_tf import images
 from emotion_tf.backbones import registry, siglip2, weights
 from emotion_tf.engines import words
 from emotion_tf.engines.int8 import Int8Engine
 from emotion_tf.errors import EmotionError
+from emotion_tf.media import images
 from tests import pictures
 
 BACKBONE = registry.find("siglip2")

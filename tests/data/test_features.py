@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
 
-from emotion_tf import images, labels
+from emotion_tf import labels
 from emotion_tf.backbones import registry
 from emotion_tf.data import attributes, features
 from emotion_tf.engines.int8 import Int8Engine
+from emotion_tf.media import images
 from tests import pictures
 
 

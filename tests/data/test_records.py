@@ -6,10 +6,10 @@ import pytest
 import tensorflow_datasets as tfds
 from PIL import Image
 
-from emotion_tf import images
 from emotion_tf.data import records, rows
 from emotion_tf.errors import EmotionError
 from emotion_tf.labels import Kind, Target
+from emotion_tf.media import images
 from emotion_tf.tfrecords import builders
 from emotion_tf.tfrecords.layouts import SourceOptions
 from tests import pictures

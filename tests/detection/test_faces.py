@@ -1,8 +1,8 @@
 import numpy as np
 from PIL import Image, ImageDraw
 
-from emotion_tf import boxes
 from emotion_tf.detection import faces
+from emotion_tf.media import boxes
 from tests import emotic, pictures
 
 SIZE = (300, 400)

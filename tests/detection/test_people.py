@@ -3,9 +3,9 @@ import torch
 from PIL import Image
 
 from benchmarks import detr_peer
-from emotion_tf import boxes
 from emotion_tf.detection import people
 from emotion_tf.engines.int8 import Int8Engine
+from emotion_tf.media import boxes
 from tests import pictures
 
 

@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from emotion_tf import atomic
+from emotion_tf.system import atomic
 from tests import pictures
 
 NAMES = ["in/a.jpg", 'in/b\n"two lines".jpg', "in/c.jpg", "in/d.jpg"]

@@ -6,8 +6,9 @@ import pytest
 from PIL import Image
 
 import emotion_tf
-from emotion_tf import boxes, labels
+from emotion_tf import labels
 from emotion_tf.engines.runtime import Session
+from emotion_tf.media import boxes
 from tests import emotic, pictures
 
 

@@ -5,8 +5,9 @@ import pytest
 from PIL import Image
 
 import emotion_tf
-from emotion_tf import images, labels
+from emotion_tf import labels
 from emotion_tf.data import attributes
+from emotion_tf.media import images
 from tests import pictures
 
 

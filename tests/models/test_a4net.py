@@ -3,9 +3,9 @@ import torch
 from torch.nn import functional
 
 from emotion_tf.backbones import weights
-from emotion_tf.images import Framing
 from emotion_tf.labels import ATTRIBUTES, EMOTIONS, Kind, Target
 from emotion_tf.manifest import PICTURE, Manifest, Trunk
+from emotion_tf.media.images import Framing
 from emotion_tf.models import a4net, heads
 
 TARGETS = (Target("emotion", Kind.CLASS, EMOTIONS), *ATTRIBUTES.values())

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from emotion_tf import images
+from emotion_tf.media import images
 from emotion_tf.serving import graph_images
 from tests import pictures
 

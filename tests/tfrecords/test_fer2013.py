@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
 
-from emotion_tf import images, labels
+from emotion_tf import labels
 from emotion_tf.data import records
 from emotion_tf.errors import EmotionError
+from emotion_tf.media import images
 from emotion_tf.tfrecords import layouts
 from tests import pictures
 

@@ -7,7 +7,8 @@ import safetensors.numpy
 from tensorboard.backend.event_processing import plugin_event_accumulator
 from tensorboard.util import tensor_util
 
-from emotion_tf import atomic, images
+from emotion_tf.media import images
+from emotion_tf.system import atomic
 from emotion_tf.training import checkpoints
 from tests import emoset
 

@@ -1,6 +1,6 @@
 import itertools
 
-from emotion_tf import parallel
+from emotion_tf.system import parallel
 
 
 def test_results_keep_their_order_and_an_endless_input_is_read_lazily():

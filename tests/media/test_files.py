@@ -1,7 +1,7 @@
 import collections
 import os
 
-from emotion_tf import files
+from emotion_tf.media import files
 from tests import pictures
 
 

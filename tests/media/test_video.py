@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from emotion_tf import video
 from emotion_tf.errors import PictureError
+from emotion_tf.media import video
 
 
 def write(path, times, rotation=0, **options):

@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageCms
 
-from emotion_tf import images
 from emotion_tf.errors import PictureError
+from emotion_tf.media import images
 from tests import pictures
 
 PHOTO = Image.open(pictures.TEMPLE).resize((96, 64))

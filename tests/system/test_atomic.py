@@ -1,7 +1,7 @@
 import pytest
 
-from emotion_tf import atomic
 from emotion_tf.errors import EmotionError
+from emotion_tf.system import atomic
 
 
 def test_a_failed_write_keeps_the_old_folder_and_a_good_one_replaces_it(tmp_path):

@@ -4,7 +4,7 @@ import collections
 import os
 from collections.abc import Iterator
 
-from emotion_tf import images
+from emotion_tf.media import images
 
 PICTURE_SUFFIXES = (
     *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".avif"),

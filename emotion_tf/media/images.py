@@ -12,8 +12,8 @@ import numpy as np
 import pillow_heif
 from PIL import ExifTags, Image, ImageCms, UnidentifiedImageError
 
-from emotion_tf import memory
 from emotion_tf.errors import PictureError
+from emotion_tf.media import memory
 
 Source: TypeAlias = str | os.PathLike[str] | bytes | Image.Image | np.ndarray
 

@@ -9,8 +9,8 @@ from pathlib import Path
 import av
 from PIL import Image
 
-from emotion_tf import images
 from emotion_tf.errors import PictureError
+from emotion_tf.media import images
 
 # Containers that hold their own frames. FFmpeg's playlists would open whatever files and addresses they name.
 _CONTAINERS = "mov,matroska,avi,mpeg,mpegts,asf,flv,ogg"

@@ -1,0 +1,1 @@
+"""The cache: its folder, its downloads and its stored vectors."""

@@ -1,0 +1,1 @@
+"""Pictures, videos and boxes, from the files that people save."""
