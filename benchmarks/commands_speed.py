@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 from benchmarks import measure
-from emotion_tf import hub
+from emotion_tf.cache import location
 
 PHOTOS, PREPARED = 100 * measure.SCALE, 1000 * measure.SCALE
 # What a user would write: check that each picture decodes, and store it.
@@ -26,7 +26,7 @@ with tf.io.TFRecordWriter(sys.argv[2]) as writer:
 def main(scratch: Path) -> None:
     (home := scratch / "home").mkdir()
     for name in ("models", "graphs", "words"):
-        (home / name).symlink_to(hub.home() / name)
+        (home / name).symlink_to(location.home() / name)
     environment = {"EMOTION_TF_HOME": str(home), "HF_HUB_OFFLINE": "1", "TF_CPP_MIN_LOG_LEVEL": "3"}
 
     def compare(title: str, ours: list[object], peer: list[object], rounds: int = 1) -> None:

@@ -12,7 +12,7 @@ import pillow_heif
 from PIL import Image
 
 from benchmarks import measure
-from emotion_tf import hub
+from emotion_tf.cache import location
 
 PREDICT = [sys.executable, "-m", "emotion_tf.bin.predict"]
 QUICK_ENCODING = {
@@ -26,7 +26,7 @@ QUICK_ENCODING = {
 
 
 def first_run(scratch: Path) -> None:
-    (scratch / "models").symlink_to(hub.home() / "models")
+    (scratch / "models").symlink_to(location.home() / "models")
     cost = measure.process_cost(
         [*PREDICT, *measure.write_photos(scratch, 1, (1600, 1200))], EMOTION_TF_HOME=str(scratch)
     )

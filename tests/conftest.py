@@ -7,8 +7,8 @@ import types
 import hypothesis
 import pytest
 
-from emotion_tf import hub
 from emotion_tf.bin import main
+from emotion_tf.cache import location
 from emotion_tf.data import offline, records
 from emotion_tf.detection import faces
 from emotion_tf.system import framework
@@ -26,7 +26,7 @@ hypothesis.settings.load_profile("quick")
 def home(tmp_path_factory):
     """A cache of the tests' own, which borrows the downloads of the real one."""
     offline.fill_cache()
-    real, own = hub.home(), tmp_path_factory.mktemp("home")
+    real, own = location.home(), tmp_path_factory.mktemp("home")
     for name in ("models/google", "models/facebook", "graphs"):
         shutil.copytree(real / name, own / name, copy_function=os.symlink)
     shutil.copytree(real / "words", own / "words")

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import safetensors.numpy
 
-from emotion_tf import hub
+from emotion_tf.cache import downloads, location
 from emotion_tf.errors import EmotionError
 from emotion_tf.system import atomic
 
@@ -18,7 +18,7 @@ _PICKLES = (".tar", ".pth", ".pt")
 def locate(name: str) -> Path:
     path = Path(name).expanduser()
     if not path.exists() and path.suffix.lower() not in _PICKLES and re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", name):
-        return hub.fetch_latest(name, FILE_NAME)
+        return downloads.fetch_latest(name, FILE_NAME)
     path = path / FILE_NAME if path.is_dir() else path
     if not path.is_file():
         raise EmotionError(f"expected a hub name, a file of weights or a folder with {FILE_NAME}; {path} is none")
@@ -27,7 +27,7 @@ def locate(name: str) -> Path:
 
 def _converted(pickled: Path) -> Path:
     """PyTorch's own format, as Places365's ResNets come, as safetensors in the cache. Its pickle is never run."""
-    path = hub.writable("models/converted") / f"{hashlib.sha256(pickled.read_bytes()).hexdigest()}.safetensors"
+    path = location.writable("models/converted") / f"{hashlib.sha256(pickled.read_bytes()).hexdigest()}.safetensors"
     if not path.exists():
         try:
             import torch

@@ -3,9 +3,9 @@
 import functools
 from typing import TYPE_CHECKING
 
-from emotion_tf import hub
 from emotion_tf.backbones import checkpoints, plugins
 from emotion_tf.backbones.spec import Backbone, Network, Request, TextTower
+from emotion_tf.cache import downloads
 from emotion_tf.errors import EmotionError
 from emotion_tf.media.images import FACE_SIDE, Framing
 
@@ -17,13 +17,13 @@ DEFAULT = "siglip2"
 _CENTRE = Framing(224, crop=True)
 
 _SIGLIP2 = ("google/siglip2-base-patch16-224", "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2")
-SIGLIP2_VISION = hub.HubTensors(
+SIGLIP2_VISION = downloads.HubTensors(
     *_SIGLIP2, "model.safetensors", "18961e504f32bb65c0c1bb0ae3d0b23b7b2d587c733644d3df1be655b4a52fb5", "vision_model"
 )
-SIGLIP2_TEXT = hub.HubTensors(
+SIGLIP2_TEXT = downloads.HubTensors(
     *_SIGLIP2, "model.safetensors", "3603bc231e76de98d0788015815ef63dc1e893dea80c742c1b8e5e7565a5ff5a", "text_model"
 )
-SIGLIP2_TOKENIZER = hub.HubFile(
+SIGLIP2_TOKENIZER = downloads.HubFile(
     *_SIGLIP2, "tokenizer.model", "61a7b147390c64585d6c3543dd6fc636906c9af3865a5548f27f31aee1d4c8e2"
 )
 
@@ -62,7 +62,7 @@ _KERAS_HUB_PINS = {
         "c894c6d9caa317a8ca1942986dee7a16a86c77734a4d691d2abe05389cfef358",
     ),
 }
-_SWIN_T = hub.HubFile(
+_SWIN_T = downloads.HubFile(
     "microsoft/swin-tiny-patch4-window7-224",
     "d00d478bfaf1f417d34a1186673ad4b4be264c51",
     checkpoints.FILE_NAME,
@@ -122,7 +122,7 @@ def _alexnet(request: Request) -> "keras.Model":
     return taps.trunk_of(network, request.size, normalise=True)
 
 
-def _keras_hub(architecture: str, files: tuple[hub.HubFile, ...], request: Request) -> "keras.Model":
+def _keras_hub(architecture: str, files: tuple[downloads.HubFile, ...], request: Request) -> "keras.Model":
     checkpoint = None
     if request.pretrained:
         checkpoint = checkpoints.locate(request.weights) if request.weights else files[0].fetch()
@@ -149,7 +149,7 @@ def _fer_net(name: str, request: Request) -> "keras.Model":
 
 
 def _keras_hub_backbone(name: str, tag: str, revision: str, sha256: str) -> Backbone:
-    files = (hub.HubFile(f"timm/{name}.{tag}", revision, checkpoints.FILE_NAME, sha256),)
+    files = (downloads.HubFile(f"timm/{name}.{tag}", revision, checkpoints.FILE_NAME, sha256),)
     return Backbone(_CENTRE, functools.partial(_keras_hub, name, files), files)
 
 

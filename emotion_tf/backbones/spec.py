@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from emotion_tf import hub
+from emotion_tf.cache import downloads
 from emotion_tf.media.images import Framing
 
 if TYPE_CHECKING:
@@ -33,8 +33,8 @@ class TextTower:
     """Embeds words in the space of a backbone's `pooled` output."""
 
     network: Network
-    tensors: hub.HubTensors
-    tokenizer: hub.HubFile
+    tensors: downloads.HubTensors
+    tokenizer: downloads.HubFile
     length: int
     logit_scale: float
 
@@ -58,7 +58,7 @@ class Backbone:
 
     framing: Framing
     build: Callable[[Request], "keras.Model"]  # A trunk, as taps.py describes it.
-    files: tuple[hub.HubFile, ...] = ()
+    files: tuple[downloads.HubFile, ...] = ()
     has_fast_path: bool = False
     text: TextTower | None = None
     pooling: Callable[[], "keras.Model"] | None = None

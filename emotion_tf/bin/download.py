@@ -5,8 +5,8 @@ EMOTION_TF_HOME=/data/emotion-tf emotion-tf download
 
 from absl import flags
 
-from emotion_tf import hub
 from emotion_tf.bin import command
+from emotion_tf.cache import location
 from emotion_tf.data import offline
 
 FLAGS = flags.FlagValues()
@@ -15,7 +15,7 @@ flags.DEFINE_list("backbone", [], "Further backbones whose weights to fetch, suc
 
 def main(_: list[str]) -> None:
     offline.fill_cache(FLAGS.backbone)
-    print(f"The cache is ready: {hub.home()}")
+    print(f"The cache is ready: {location.home()}")
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ import numpy as np
 from emotion_tf import labels
 from emotion_tf.backbones.spec import TextTower
 from emotion_tf.engines import words
-from emotion_tf.store import Vectors
+from emotion_tf.vectors import Vectors
 
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 # Hasler and Süsstrunk (2003) call this value "extremely colourful".

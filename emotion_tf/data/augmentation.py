@@ -10,7 +10,7 @@ from emotion_tf.data import feeding
 from emotion_tf.data.rows import Rows
 from emotion_tf.manifest import BODY, FACE
 from emotion_tf.media.images import FACE_SIDE, Framing
-from emotion_tf.store import Vectors
+from emotion_tf.vectors import Vectors
 
 # As torchvision's RandomResizedCrop, which EmoSet's authors train with.
 _ASPECTS, _ATTEMPTS = (3 / 4, 4 / 3), 10

@@ -9,13 +9,14 @@ import numpy as np
 from PIL import Image
 
 from emotion_tf.backbones.spec import Network
+from emotion_tf.cache.vector_store import VectorStore
 from emotion_tf.data import attributes, rows
 from emotion_tf.engines import selection
 from emotion_tf.engines.engine import Engine
 from emotion_tf.manifest import BODY, FACE, HAS_FACE, PICTURE, Manifest
 from emotion_tf.media import boxes, images
-from emotion_tf.store import Vectors, VectorStore
 from emotion_tf.system import progress
+from emotion_tf.vectors import Vectors
 
 
 @dataclasses.dataclass(frozen=True)

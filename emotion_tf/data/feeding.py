@@ -8,7 +8,7 @@ import numpy as np
 import tensorflow as tf
 
 from emotion_tf.data.rows import Rows
-from emotion_tf.store import Vectors
+from emotion_tf.vectors import Vectors
 
 _MAX_LANES, _SHUFFLED_RECORDS, _OPEN_SHARDS, _FOR_EVER = 16, 512, 16, 2**62
 

@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from emotion_tf import hub
+from emotion_tf.cache import location
 from emotion_tf.errors import EmotionError
 from emotion_tf.labels import Target
 from emotion_tf.system import atomic
@@ -135,7 +135,7 @@ def open_or_prepare(data: Path, options: layouts.SourceOptions) -> Records:
     else:
         layout = layouts.layout_of(data)
         surveyed = _survey(layout, data, options)
-        slot = hub.writable("records") / hashlib.sha256(ascii((data.resolve(), options)).encode()).hexdigest()[:24]
+        slot = location.writable("records") / hashlib.sha256(ascii((data.resolve(), options)).encode()).hexdigest()[:24]
         slot.mkdir(mode=0o700, exist_ok=True)  # It will hold copies of the user's pictures.
         path = slot / f"{surveyed.fingerprint[:24]}.{FORMAT_VERSION}"
         with atomic.locked(slot, wait=True):

@@ -13,8 +13,8 @@ from emotion_tf.data.records import Records
 from emotion_tf.errors import EmotionError
 from emotion_tf.labels import Kind, Target
 from emotion_tf.media.images import FACE_SIDE
-from emotion_tf.store import Vectors
 from emotion_tf.tfrecords import splits
+from emotion_tf.vectors import Vectors
 
 _BATCH = 4096
 

@@ -10,13 +10,13 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from emotion_tf import hub
+from emotion_tf.cache import downloads
 from emotion_tf.errors import EmotionError
 from emotion_tf.media import boxes
 from emotion_tf.media.images import FACE_SIDE
 from emotion_tf.system.progress import log
 
-YUNET = hub.HubFile(
+YUNET = downloads.HubFile(
     "opencv/face_detection_yunet",
     "main",
     "face_detection_yunet_2023mar.onnx",

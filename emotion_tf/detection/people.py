@@ -11,15 +11,15 @@ import numpy as np
 import safetensors.numpy
 from PIL import Image
 
-from emotion_tf import hub
 from emotion_tf.backbones.spec import Network
+from emotion_tf.cache import downloads
 from emotion_tf.media import boxes
-from emotion_tf.store import Vectors
+from emotion_tf.vectors import Vectors
 
 if TYPE_CHECKING:
     import keras
 
-WEIGHTS = hub.HubFile(
+WEIGHTS = downloads.HubFile(
     "facebook/detr-resnet-50",
     "1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b",
     "model.safetensors",

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import Protocol, TypeVar
 
-from emotion_tf.store import Vectors
+from emotion_tf.vectors import Vectors
 
 Item = TypeVar("Item")
 Context = TypeVar("Context")

@@ -2,7 +2,7 @@
 
 from emotion_tf import manifest
 from emotion_tf.engines.runtime import Session
-from emotion_tf.store import Vectors
+from emotion_tf.vectors import Vectors
 
 
 class Head:

@@ -7,13 +7,13 @@ import zlib
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
-from emotion_tf import hub
 from emotion_tf.backbones.spec import Network
+from emotion_tf.cache import location
 from emotion_tf.engines.engine import Context, Item
 from emotion_tf.engines.runtime import Session
-from emotion_tf.store import Vectors
 from emotion_tf.system import atomic, parallel
 from emotion_tf.system.progress import log
+from emotion_tf.vectors import Vectors
 
 # Raised whenever lowering.py would give a graph with other outputs.
 _LOWERING_VERSION = 1
@@ -57,7 +57,7 @@ class Int8Engine:
 def _graph_file(network: Network, identity: str) -> Path:
     """The cached graph, derived anew if it is missing or fails the checksum in its name."""
     stem = hashlib.sha256(identity.encode()).hexdigest()[:24]
-    for path in (hub.home() / "graphs").glob(f"{stem}.*.onnx"):
+    for path in (location.home() / "graphs").glob(f"{stem}.*.onnx"):
         if path.name == _graph_name(stem, path.read_bytes()):
             return path
     model = network.build()
@@ -65,7 +65,7 @@ def _graph_file(network: Network, identity: str) -> Path:
     from emotion_tf.engines import lowering
 
     graph = lowering.lower(model, int8=True, ranges=network.ranges)
-    path = hub.writable("graphs") / _graph_name(stem, graph)
+    path = location.writable("graphs") / _graph_name(stem, graph)
     with atomic.staged(path) as scratch:
         scratch.write_bytes(graph)
     return path

@@ -9,8 +9,8 @@ import tensorflow as tf
 from emotion_tf.backbones import taps
 from emotion_tf.backbones.spec import Network
 from emotion_tf.engines.engine import Context, Item
-from emotion_tf.store import Vectors
 from emotion_tf.system import parallel
+from emotion_tf.vectors import Vectors
 
 
 class KerasEngine:

@@ -4,7 +4,7 @@ import os
 
 import numpy as np
 
-from emotion_tf.store import Vectors
+from emotion_tf.vectors import Vectors
 
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # Read when the library loads.
 

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from emotion_tf.backbones.spec import TextTower
+from emotion_tf.cache.vector_store import VectorStore
 from emotion_tf.engines.int8 import Int8Engine
-from emotion_tf.store import Vectors, VectorStore
 from emotion_tf.system import progress
+from emotion_tf.vectors import Vectors
 
 # Several wordings, averaged, so that both feelings ("awe") and things ("beach") are understood.
 CLASS_PROMPTS = ("a photo that evokes {}.", "this picture evokes {}.", "a {} photo.", "a photo of {}.")

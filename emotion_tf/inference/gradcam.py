@@ -14,7 +14,7 @@ import tensorflow as tf
 from emotion_tf.backbones import taps
 from emotion_tf.backbones.spec import Network
 from emotion_tf.manifest import Manifest, output_name
-from emotion_tf.store import Vectors
+from emotion_tf.vectors import Vectors
 
 WORDS = "words"
 

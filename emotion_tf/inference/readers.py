@@ -18,8 +18,8 @@ from emotion_tf.manifest import CONTEXT, FACE, HAS_FACE, PICTURE, ModelFolder
 from emotion_tf.media import boxes, images
 from emotion_tf.models import saved
 from emotion_tf.results import Person
-from emotion_tf.store import Vectors
 from emotion_tf.system import parallel
+from emotion_tf.vectors import Vectors
 
 NO_FACE_DETECTOR = "no face detector: people are read from body and context alone"
 

@@ -8,7 +8,7 @@ from emotion_tf import labels
 from emotion_tf.labels import Kind, Target
 from emotion_tf.manifest import Manifest
 from emotion_tf.results import Choice
-from emotion_tf.store import Vectors
+from emotion_tf.vectors import Vectors
 
 _DIGITS = 6
 

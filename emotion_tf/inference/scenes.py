@@ -14,7 +14,7 @@ from emotion_tf.manifest import BODY, FACE
 from emotion_tf.media import boxes, images
 from emotion_tf.media.images import Framing, Source
 from emotion_tf.results import Prediction
-from emotion_tf.store import Vectors
+from emotion_tf.vectors import Vectors
 
 
 @dataclasses.dataclass(frozen=True, eq=False)

@@ -9,7 +9,7 @@ import safetensors.numpy
 import tensorflow as tf
 
 from emotion_tf.errors import EmotionError
-from emotion_tf.store import Vectors
+from emotion_tf.vectors import Vectors
 
 
 @dataclasses.dataclass(frozen=True)

@@ -13,10 +13,10 @@ from emotion_tf.engines.head import Head
 from emotion_tf.errors import EmotionError
 from emotion_tf.labels import Kind, Target
 from emotion_tf.models import saved
-from emotion_tf.store import Vectors
 from emotion_tf.system.progress import log
 from emotion_tf.tfrecords import splits
 from emotion_tf.training import metrics
+from emotion_tf.vectors import Vectors
 
 ALL = "all"
 

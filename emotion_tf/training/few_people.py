@@ -17,9 +17,9 @@ from emotion_tf.errors import EmotionError
 from emotion_tf.labels import Kind, Target
 from emotion_tf.manifest import FACE, HAS_FACE, output_name
 from emotion_tf.models import heads
-from emotion_tf.store import Vectors
 from emotion_tf.tfrecords import emotic, emotic_forms
 from emotion_tf.training.losses import Objective
+from emotion_tf.vectors import Vectors
 
 # The spread of what the words alone predict, in units of the labels' own.
 _WORDS_SPREAD = 0.25

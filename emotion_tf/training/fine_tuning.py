@@ -7,10 +7,10 @@ from emotion_tf.data import augmentation
 from emotion_tf.labels import ATTRIBUTES
 from emotion_tf.manifest import PICTURE
 from emotion_tf.models import a4net, saved
-from emotion_tf.store import Vectors
 from emotion_tf.training import fitting, loop, trunks
 from emotion_tf.training.plan import Plan
 from emotion_tf.training.recipe import Recipe
+from emotion_tf.vectors import Vectors
 
 EPOCHS, BATCH_SIZE, LEARNING_RATE = 10, 32, 1e-4
 

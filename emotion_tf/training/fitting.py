@@ -11,10 +11,10 @@ from emotion_tf.errors import EmotionError
 from emotion_tf.labels import ATTRIBUTES, Kind, Target
 from emotion_tf.manifest import Manifest, output_name
 from emotion_tf.models import heads
-from emotion_tf.store import Vectors
 from emotion_tf.training import loop
 from emotion_tf.training.losses import Objective
 from emotion_tf.training.recipe import Recipe
+from emotion_tf.vectors import Vectors
 
 # A standardised number's weight. At its log-likelihood's 0.5, the branches learn a few ratings by heart.
 _NUMBER_WEIGHT = 0.15

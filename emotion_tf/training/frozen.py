@@ -11,11 +11,11 @@ from emotion_tf.engines import words
 from emotion_tf.labels import ATTRIBUTES, EARLY_ATTRIBUTES, LATE_ATTRIBUTES, Kind, Target
 from emotion_tf.manifest import PICTURE, Manifest
 from emotion_tf.models import a4net, heads
-from emotion_tf.store import Vectors
 from emotion_tf.training import fitting, loop
 from emotion_tf.training.losses import Objective
 from emotion_tf.training.plan import Plan
 from emotion_tf.training.recipe import Recipe
+from emotion_tf.vectors import Vectors
 
 # The settings below were chosen on FI's val split, from 200 and 11,000 labels, and across OASIS's themes.
 EPOCHS, MIN_STEPS, BATCH_SIZE, LEARNING_RATE = 15, 200, 256, 1e-3

@@ -10,11 +10,11 @@ from emotion_tf.data import augmentation, features, feeding, rows
 from emotion_tf.labels import Kind
 from emotion_tf.manifest import FACE, HAS_FACE, Manifest
 from emotion_tf.models import heads, mbn, saved
-from emotion_tf.store import Vectors
 from emotion_tf.training import few_people, fine_tuning, fitting, frozen, loop, trunks
 from emotion_tf.training.losses import Criteria, Objective
 from emotion_tf.training.plan import Plan
 from emotion_tf.training.recipe import Recipe
+from emotion_tf.vectors import Vectors
 
 _SPARE_FACES = 64
 

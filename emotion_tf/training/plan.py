@@ -17,12 +17,12 @@ from emotion_tf.errors import EmotionError
 from emotion_tf.labels import Kind, Target
 from emotion_tf.manifest import FACE, PICTURE, SEEN_PICTURES, Manifest, ModelFolder
 from emotion_tf.media.images import Framing
-from emotion_tf.store import Vectors
 from emotion_tf.system.progress import log
 from emotion_tf.tfrecords import splits
 from emotion_tf.training import trunks
 from emotion_tf.training.cluster import Cluster
 from emotion_tf.training.recipe import PeopleRecipe, Recipe
+from emotion_tf.vectors import Vectors
 
 _MAIN_NAMES = ("emotion", "emotions", "label", "labels", "class", "mood")
 

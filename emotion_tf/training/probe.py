@@ -10,10 +10,10 @@ from emotion_tf.backbones import weights
 from emotion_tf.data import feeding
 from emotion_tf.manifest import PICTURE, ModelFolder, output_name
 from emotion_tf.models import a4net, heads
-from emotion_tf.store import Vectors
 from emotion_tf.training import fitting, loop
 from emotion_tf.training.plan import Plan
 from emotion_tf.training.recipe import Recipe
+from emotion_tf.vectors import Vectors
 
 _EPOCHS, _BATCH_SIZE, _LEARNING_RATE = 30, 80, 2e-3
 _CHUNK = 4096

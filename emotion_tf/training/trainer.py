@@ -24,7 +24,6 @@ from emotion_tf.errors import EmotionError
 from emotion_tf.manifest import ModelFolder
 from emotion_tf.media import images
 from emotion_tf.models import a4net
-from emotion_tf.store import Vectors
 from emotion_tf.system.progress import log
 from emotion_tf.training import fine_tuning, fitting, frozen, loop, metrics, people, plan, probe, samples, workspace
 from emotion_tf.training.checkpoints import Checkpoints
@@ -32,6 +31,7 @@ from emotion_tf.training.cluster import Cluster
 from emotion_tf.training.recipe import Recipe
 from emotion_tf.training.summaries import Summaries
 from emotion_tf.training.validation import Validation
+from emotion_tf.vectors import Vectors
 
 # A head on cached features may train for hundreds of short epochs.
 _MAX_VALIDATIONS = 10

@@ -8,10 +8,10 @@ import numpy as np
 from emotion_tf.labels import Kind, Target
 from emotion_tf.manifest import Manifest, output_name
 from emotion_tf.models import heads
-from emotion_tf.store import Vectors
 from emotion_tf.system.progress import log
 from emotion_tf.training import calibration, fitting, metrics
 from emotion_tf.training.summaries import Summaries
+from emotion_tf.vectors import Vectors
 
 
 class Validation:

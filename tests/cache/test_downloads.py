@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 import safetensors.numpy
 
-from emotion_tf import hub
+from emotion_tf.cache import downloads, location
 from emotion_tf.errors import EmotionError
 
 WANTED = {"eye.a": np.arange(6, dtype="f4").reshape(2, 3), "eye.b": np.ones(5, "f4")}
 WHOLE = safetensors.numpy.save({"ear.big": np.zeros(100_000, "f4"), **WANTED})
 DIGEST = hashlib.sha256(b"".join(tensor.tobytes() for tensor in WANTED.values())).hexdigest()
-EYE = hub.HubTensors("some/model", "abc", "model.safetensors", DIGEST, "eye")
+EYE = downloads.HubTensors("some/model", "abc", "model.safetensors", DIGEST, "eye")
 
 
 class RangeHandler(http.server.BaseHTTPRequestHandler):
@@ -79,5 +79,5 @@ def test_a_mismatched_file_is_fatal(server, content):
 def test_a_cache_that_cannot_be_written_falls_back_to_scratch(tmp_path, monkeypatch):
     (tmp_path / "file").touch()
     monkeypatch.setenv("EMOTION_TF_HOME", str(tmp_path / "file" / "cache"))
-    folder = hub.writable("features")
+    folder = location.writable("features")
     assert folder.is_dir() and tmp_path not in folder.parents

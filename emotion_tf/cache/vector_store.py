@@ -4,13 +4,11 @@ import hashlib
 import sqlite3
 import threading
 
-import numpy as np
 import safetensors.numpy
 
-from emotion_tf import hub
+from emotion_tf.cache import location
 from emotion_tf.errors import EmotionError
-
-Vectors = dict[str, np.ndarray]
+from emotion_tf.vectors import Vectors
 
 
 class VectorStore:
@@ -18,13 +16,13 @@ class VectorStore:
 
     def __init__(self, folder: str, identity: str) -> None:
         name = f"{hashlib.sha256(identity.encode()).hexdigest()[:24]}.sqlite"
-        self._path = hub.writable(folder) / name
+        self._path = location.writable(folder) / name
         self._lock = threading.Lock()
         self._own = sqlite3.connect(self._path, timeout=60, isolation_level=None, check_same_thread=False)
         self._readable = [self._own]
         self._execute(self._own, "PRAGMA synchronous = OFF")
         self._execute(self._own, "CREATE TABLE IF NOT EXISTS vectors (key BLOB PRIMARY KEY, value BLOB)")
-        read_only = hub.home() / folder / name
+        read_only = location.home() / folder / name
         if read_only != self._path and read_only.exists():
             uri = f"{read_only.absolute().as_uri()}?mode=ro"
             self._readable.append(sqlite3.connect(uri, uri=True, check_same_thread=False))

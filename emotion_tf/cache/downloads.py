@@ -1,20 +1,17 @@
-"""The cache, and the pinned Hugging Face files that it holds."""
+"""Pinned Hugging Face files, fetched into the cache."""
 
-import atexit
 import contextlib
 import dataclasses
-import functools
 import hashlib
 import json
 import os
-import shutil
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
 
+from emotion_tf.cache.location import home
 from emotion_tf.errors import EmotionError
 from emotion_tf.system import atomic, progress
 
@@ -23,30 +20,6 @@ _MAX_HEADER_BYTES = 100_000_000  # The safetensors format's own limit.
 _TIMEOUT_SECONDS = (15, 300)
 
 Header = dict[str, dict[str, Any]]
-
-
-def home() -> Path:
-    """The cache folder."""
-    caches = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache")
-    return Path(os.environ.get("EMOTION_TF_HOME") or caches / "emotion-tf").expanduser()
-
-
-def writable(name: str) -> Path:
-    """A folder in the cache; where the cache is read-only, one that lasts as long as the process."""
-    folder = home() / name
-    with contextlib.suppress(OSError):
-        folder.mkdir(parents=True, exist_ok=True)
-    if not os.access(folder, os.W_OK):
-        folder = _scratch_home() / name
-        folder.mkdir(parents=True, exist_ok=True)
-    return folder
-
-
-@functools.cache
-def _scratch_home() -> Path:
-    folder = tempfile.mkdtemp(prefix="emotion-tf-")
-    atexit.register(shutil.rmtree, folder, ignore_errors=True)
-    return Path(folder)
 
 
 @dataclasses.dataclass(frozen=True)
