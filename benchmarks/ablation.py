@@ -18,7 +18,8 @@ SEEDS = 3
 
 
 def main(fi: Path, scratch: Path) -> None:
-    from emotion_tf.training import evaluation, trainer
+    from emotion_tf.evaluation import scoring
+    from emotion_tf.training import trainer
     from emotion_tf.training.cluster import Cluster
     from emotion_tf.training.recipe import Recipe
     from emotion_tf.training.workspace import Workspace
@@ -30,7 +31,7 @@ def main(fi: Path, scratch: Path) -> None:
             place = Workspace(scratch, overwrite=True, samples=0)
             trainer.train([data], place, Recipe(branches=branches, seed=seed), Cluster())
             model = ModelFolder.open(scratch)
-            scores.append(100 * evaluation.evaluate(model, data, "val")["targets"]["emotion"]["top1"])
+            scores.append(100 * scoring.evaluate(model, data, "val")["targets"]["emotion"]["top1"])
         margin = stats.t.ppf(0.975, SEEDS - 1) * stats.sem(scores)
         print(f"{'+'.join(row) or 'none':8} {np.mean(scores):.1f} ± {margin:.1f}  {np.round(scores, 1)}", flush=True)
 

@@ -65,7 +65,7 @@ def oasis(scratch: Path, fi: Path, table: Path) -> None:
 
 
 def few(scratch: Path, fi: Path) -> None:
-    from emotion_tf.training import evaluation, metrics
+    from emotion_tf.evaluation import metrics, scoring
 
     held_out = records.open_or_prepare(fi, SourceOptions())
     for draw in range(DRAWS):
@@ -74,13 +74,13 @@ def few(scratch: Path, fi: Path) -> None:
             for path in random.Random(draw).sample(sorted(folder.iterdir()), 32):
                 (copy / path.name).symlink_to(path)
         train(f"--data={scratch}/data{draw}", f"--run={scratch}/run{draw}")
-        report = evaluation.evaluate(ModelFolder.open(scratch / f"run{draw}"), held_out, "val")
+        report = scoring.evaluate(ModelFolder.open(scratch / f"run{draw}"), held_out, "val")
         print(metrics.headline(report["targets"]["emotion"]), flush=True)
 
 
 def people(scratch: Path, source: Path, table: Path) -> None:
     """Each fold trains and calibrates as the shipped model does, and is scored on its part of `train`."""
-    from emotion_tf.training import evaluation
+    from emotion_tf.evaluation import scoring
 
     with (source / "train.csv").open() as file:
         header, *rows = csv.reader(file)
@@ -95,7 +95,7 @@ def people(scratch: Path, source: Path, table: Path) -> None:
                 csv.writer(file).writerows([header, *itertools.compress(rows, chosen)])
         train("--flagfile=people", f"--data={folder}", f"--label_table={table}", f"--run={scratch / str(fold)}")
         model = ModelFolder.open(scratch / str(fold))
-        report = evaluation.evaluate(model, records.open_or_prepare(folder, SourceOptions()))
+        report = scoring.evaluate(model, records.open_or_prepare(folder, SourceOptions()))
         categories, vad = report["targets"]["emotions"], report["vad"]
         figures.append((categories["map"], categories["floor"]["map"], vad["mae"], vad["floor"]["mae"]))
     print("mAP {:.3f} (constant {:.3f}), VAD MAE {:.3f} (constant {:.3f})".format(*np.mean(figures, axis=0)))

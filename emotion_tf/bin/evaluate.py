@@ -23,7 +23,7 @@ shared_flags.define_source(FLAGS)
 
 
 def main(_: list[str]) -> None:
-    from emotion_tf.training import evaluation, reports
+    from emotion_tf.evaluation import reports, scoring
 
     shared_flags.require(FLAGS, "data")
     output = FLAGS.output and Path(FLAGS.output)
@@ -31,7 +31,7 @@ def main(_: list[str]) -> None:
         reports.check_output(output, FLAGS.overwrite)
     model = ModelFolder.open(FLAGS.model)
     data = records.open_or_prepare(Path(FLAGS.data), shared_flags.source_options(FLAGS))
-    report = evaluation.evaluate(model, data, FLAGS.split, FLAGS.engine)
+    report = scoring.evaluate(model, data, FLAGS.split, FLAGS.engine)
     if output:
         reports.save(report, output)
     print(reports.describe(report))

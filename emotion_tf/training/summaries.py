@@ -12,8 +12,9 @@ from PIL import Image
 from tensorboard.plugins.hparams import api as hparams
 from tensorboard.plugins.pr_curve import summary as pr_curve
 
+from emotion_tf.evaluation import reports
 from emotion_tf.labels import Kind, Target
-from emotion_tf.training import loop, reports
+from emotion_tf.training import loop
 
 _POINTS, _MAX_STEPS_A_POINT = 50, 100
 _MAX_CURVES, _CURVE_THRESHOLDS = 40, 101

@@ -21,11 +21,12 @@ from emotion_tf.data.records import Records
 from emotion_tf.engines import lowering
 from emotion_tf.engines.int8 import Int8Engine
 from emotion_tf.errors import EmotionError
+from emotion_tf.evaluation import metrics
 from emotion_tf.manifest import ModelFolder
 from emotion_tf.media import images
 from emotion_tf.models import a4net
 from emotion_tf.system.progress import log
-from emotion_tf.training import fine_tuning, fitting, frozen, loop, metrics, people, plan, probe, samples, workspace
+from emotion_tf.training import fine_tuning, fitting, frozen, loop, people, plan, probe, samples, workspace
 from emotion_tf.training.checkpoints import Checkpoints
 from emotion_tf.training.cluster import Cluster
 from emotion_tf.training.recipe import Recipe

@@ -5,11 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from emotion_tf.evaluation import calibration, metrics
 from emotion_tf.labels import Kind, Target
 from emotion_tf.manifest import Manifest, output_name
 from emotion_tf.models import heads
 from emotion_tf.system.progress import log
-from emotion_tf.training import calibration, fitting, metrics
+from emotion_tf.training import fitting
 from emotion_tf.training.summaries import Summaries
 from emotion_tf.vectors import Vectors
 

@@ -10,8 +10,8 @@ import numpy as np
 from PIL import Image
 
 from emotion_tf.errors import EmotionError
+from emotion_tf.evaluation import metrics
 from emotion_tf.system import atomic
-from emotion_tf.training import metrics
 
 _MAX_LISTED_CLASSES = 40
 

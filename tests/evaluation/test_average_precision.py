@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import average_precision_score
 
-from emotion_tf.training import metrics
+from emotion_tf.evaluation import metrics
 
 
 @given(st.integers(0, 10**6), st.integers(1, 40), st.integers(1, 8))

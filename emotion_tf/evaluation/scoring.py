@@ -11,11 +11,11 @@ from emotion_tf.data.records import Records
 from emotion_tf.data.rows import Rows
 from emotion_tf.engines.head import Head
 from emotion_tf.errors import EmotionError
+from emotion_tf.evaluation import metrics
 from emotion_tf.labels import Kind, Target
 from emotion_tf.models import saved
 from emotion_tf.system.progress import log
 from emotion_tf.tfrecords import splits
-from emotion_tf.training import metrics
 from emotion_tf.vectors import Vectors
 
 ALL = "all"

@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import average_precision_score
 
+from emotion_tf.evaluation import calibration, metrics
 from emotion_tf.labels import Kind, Target
-from emotion_tf.training import calibration, metrics
 
 ABC = Target("t", Kind.CLASS, ("a", "b", "c"))
 TAGS = Target("t", Kind.MULTILABEL, ("a", "b", "c"))
