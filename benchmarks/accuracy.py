@@ -20,7 +20,7 @@ from emotion_tf.backbones import registry
 from emotion_tf.data import features, records
 from emotion_tf.engines.head import Head
 from emotion_tf.engines.int8 import Int8Engine
-from emotion_tf.inference import reading
+from emotion_tf.inference import schema
 from emotion_tf.manifest import ModelFolder
 from emotion_tf.system import framework
 from emotion_tf.tfrecords.layouts import SourceOptions
@@ -53,7 +53,7 @@ def oasis(scratch: Path, fi: Path, table: Path) -> None:
         train("--flagfile=picture", f"--data={fi}", f"--data={part}", f"--run={scratch / str(fold)}")
         head = Head(model := ModelFolder.open(scratch / str(fold)))
         for row in np.flatnonzero(folds == fold):
-            fields = reading.fields(model.manifest, head({name: column[row] for name, column in found.items()}))
+            fields = schema.fields(model.manifest, head({name: column[row] for name, column in found.items()}))
             predicted[row] = fields["valence"], fields["arousal"], fields["neutral"]
 
     valence, arousal = np.array([row[1:] for row in rows], float).T

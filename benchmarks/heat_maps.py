@@ -12,14 +12,14 @@ import numpy as np
 from PIL import Image
 
 import emotion_tf
-from emotion_tf.inference.scenes import Job
+from emotion_tf.inference.analysis import Job
 
 TRIALS = 40
 
 
 def main(folder: Path) -> None:
     predictor = emotion_tf.load()
-    from emotion_tf.inference.explainer import Explainer
+    from emotion_tf.drawing.explainer import Explainer
 
     explain, generator, hits, shares = Explainer(predictor), random.Random(1), 0, []
     for trial in range(TRIALS):

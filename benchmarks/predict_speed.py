@@ -14,7 +14,7 @@ from PIL import Image
 import emotion_tf
 from benchmarks import measure, siglip2_peer
 from emotion_tf.engines.runtime import onnxruntime
-from emotion_tf.inference.scenes import Job
+from emotion_tf.inference.analysis import Job
 from emotion_tf.media import video
 from emotion_tf.system import framework
 
@@ -53,7 +53,7 @@ def main(scratch: Path) -> None:
     )
 
     framework.configure()
-    from emotion_tf.inference.explainer import Explainer
+    from emotion_tf.drawing.explainer import Explainer
 
     explain, paths = Explainer(ours), sorted((scratch / "640").iterdir())[:16]
     jobs = {

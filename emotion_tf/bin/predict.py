@@ -12,7 +12,7 @@ Exit status: 0, or 1 if some files could not be read, or 2 if nothing could be d
 from absl import flags
 
 from emotion_tf.bin import command, shared_flags
-from emotion_tf.inference import bulk
+from emotion_tf.bulk import order
 from emotion_tf.system import parallel
 
 FLAGS = flags.FlagValues()
@@ -37,7 +37,7 @@ shared_flags.define_model(FLAGS)
 
 def main(paths: list[str]) -> int:
     parallel.limit(FLAGS.threads)
-    return command.SOME_FAILED if bulk.score(shared_flags.from_flags(bulk.Order, FLAGS, paths=tuple(paths))) else 0
+    return command.SOME_FAILED if order.score(shared_flags.from_flags(order.Order, FLAGS, paths=tuple(paths))) else 0
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ import numpy as np
 from PIL import Image
 
 from emotion_tf.errors import EmotionError, PictureError
-from emotion_tf.inference.scenes import Job
+from emotion_tf.inference.analysis import Job
 from emotion_tf.media import files
 from emotion_tf.media.images import Source
 

@@ -14,9 +14,9 @@ from emotion_tf.backbones.spec import Network
 from emotion_tf.engines import selection, words
 from emotion_tf.engines.engine import Engine
 from emotion_tf.errors import EmotionError, PictureError
-from emotion_tf.inference import jobs, reading, scenes, writers
+from emotion_tf.inference import analysis, formats, jobs, schema
+from emotion_tf.inference.analysis import Job, Look, Scene
 from emotion_tf.inference.readers import PeopleReader, PictureReader
-from emotion_tf.inference.scenes import Job, Look, Scene
 from emotion_tf.labels import Kind, Target, distinct_classes, tidy
 from emotion_tf.manifest import ModelFolder
 from emotion_tf.media.images import Source
@@ -127,7 +127,7 @@ class Predictor:
 
         # Models on one trunk share its passes, so the context is computed once for all.
         for trunk in {trunk.identity: trunk for reader in readers for trunk in reader.trunks.values()}.values():
-            found = scenes.through(self._engine_for(trunk), functools.partial(looks, trunk.identity), found)
+            found = analysis.through(self._engine_for(trunk), functools.partial(looks, trunk.identity), found)
 
         def finish(scene: Scene) -> Scene:
             fields: dict[str, Any] = {}
@@ -136,7 +136,7 @@ class Predictor:
             if free and fields and self.picture:
                 target, directions = free
                 scores = target.activate(directions @ words.unit(scene.features[self.picture.look()]["pooled"]))
-                fields |= {"emotions": None, **reading.main_class(target, scores)}
+                fields |= {"emotions": None, **schema.main_class(target, scores)}
             scene.prediction = dataclasses.replace(scene.prediction, **fields)
             return scene
 
@@ -145,7 +145,7 @@ class Predictor:
     def example(self, labels: Sequence[str] | None = None, people: bool = False, timed: bool = False) -> Prediction:
         """A prediction with every field that such a request fills."""
         of_people = self.people.model.manifest if people or not self.picture else None
-        return writers.sample(self.manifest if self.picture else None, of_people, labels, timed)
+        return formats.sample(self.manifest if self.picture else None, of_people, labels, timed)
 
     def free_target(self, labels: Sequence[str]) -> tuple[Target, np.ndarray]:
         """Words as a target, and the directions that turn a unit embedding into their logits."""

@@ -12,8 +12,8 @@ from emotion_tf.detection import people
 from emotion_tf.engines.engine import Engine
 from emotion_tf.engines.head import Head
 from emotion_tf.errors import PictureError
-from emotion_tf.inference import reading
-from emotion_tf.inference.scenes import Look, Scene, Subject
+from emotion_tf.inference import schema
+from emotion_tf.inference.analysis import Look, Scene, Subject
 from emotion_tf.manifest import CONTEXT, FACE, HAS_FACE, PICTURE, ModelFolder
 from emotion_tf.media import boxes, images
 from emotion_tf.models import saved
@@ -38,7 +38,7 @@ class PictureReader:
         return [self.look()]
 
     def fields(self, scene: Scene, part: str | None = None, person: int = 0) -> dict[str, Any]:
-        return reading.fields(self.model.manifest, self._head(scene.features[self.look(part, person)]))
+        return schema.fields(self.model.manifest, self._head(scene.features[self.look(part, person)]))
 
 
 class PeopleReader:
@@ -128,7 +128,7 @@ class PeopleReader:
 
     def _person(self, scene: Scene, index: int) -> Person:
         subject = scene.subjects[index]
-        fields = reading.fields(self.model.manifest, self._head(self.head_inputs(scene, index)))
+        fields = schema.fields(self.model.manifest, self._head(self.head_inputs(scene, index)))
         if subject.face_box is not None:
             fields["face_box"] = _whole_pixels(subject.face_box, scene)
             fields["expression"] = self._expression.fields(scene, FACE, index)["emotion"]

@@ -9,8 +9,8 @@ import numpy as np
 
 from emotion_tf.errors import EmotionError, PictureError
 from emotion_tf.inference import jobs
+from emotion_tf.inference.analysis import Job, Scene
 from emotion_tf.inference.predictor import Predictor
-from emotion_tf.inference.scenes import Job, Scene
 from emotion_tf.manifest import Manifest
 from emotion_tf.media import boxes, images
 from emotion_tf.serving import signatures

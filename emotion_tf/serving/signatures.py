@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from emotion_tf.inference import writers
+from emotion_tf.inference import formats
 from emotion_tf.manifest import FACE, Manifest
 from emotion_tf.results import Person, Prediction
 
@@ -39,7 +39,7 @@ def outputs(manifest: Manifest) -> dict[str, Spec]:
 
 def blank(manifest: Manifest) -> dict[str, Any]:
     """The outputs for a box that only pads its picture's list: zeros and empty strings."""
-    example = writers.sample(None, manifest) if manifest.reads_people else writers.sample(manifest, None)
+    example = formats.sample(None, manifest) if manifest.reads_people else formats.sample(manifest, None)
     filled = values(example.people[0] if example.people else example)
     return {name: [type(x)() for x in v] if isinstance(v, list) else type(v)() for name, v in filled.items()}
 

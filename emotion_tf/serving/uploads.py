@@ -9,9 +9,10 @@ from typing import Any
 
 from PIL import Image
 
-from emotion_tf.inference import drawing, writers
+from emotion_tf.drawing.artist import Artist
+from emotion_tf.inference import formats
+from emotion_tf.inference.analysis import Job, Scene
 from emotion_tf.inference.predictor import Predictor
-from emotion_tf.inference.scenes import Job, Scene
 from emotion_tf.serving.rest import MAX_PICTURES, BadRequest
 
 Upload = tuple[str | None, bytes]
@@ -19,12 +20,12 @@ Upload = tuple[str | None, bytes]
 
 class Uploads:
     def __init__(self, model: Predictor) -> None:
-        self._model, self._plain = model, drawing.Artist(model, explain=False)
+        self._model, self._plain = model, Artist(model, explain=False)
         self._explaining = threading.Lock()
 
     @functools.cached_property
-    def _explainer(self) -> drawing.Artist:
-        return drawing.Artist(self._model, explain=True)
+    def _explainer(self) -> Artist:
+        return Artist(self._model, explain=True)
 
     def records(self, files: Sequence[Upload], people: bool, draw: bool, explain: bool) -> list[dict[str, Any]]:
         found = []
@@ -39,7 +40,7 @@ class Uploads:
         return found
 
     def table(self, files: Sequence[Upload], people: bool) -> str:
-        form = writers.as_csv(self._model.example(people=people))
+        form = formats.as_csv(self._model.example(people=people))
         return form.header + "".join(form.lines(scene.prediction) for scene in self._scenes(files, people))
 
     def _scenes(self, files: Sequence[Upload], people: bool) -> Iterator[Scene]:

@@ -7,8 +7,9 @@ import numpy as np
 from PIL import Image
 
 from emotion_tf.data import rows
-from emotion_tf.inference import drawing, predictor
-from emotion_tf.inference.scenes import Job
+from emotion_tf.drawing.artist import Artist
+from emotion_tf.inference import predictor
+from emotion_tf.inference.analysis import Job
 from emotion_tf.manifest import ModelFolder
 from emotion_tf.media import boxes, images
 from emotion_tf.training.plan import Plan
@@ -19,7 +20,7 @@ def draw(model: ModelFolder, plan: Plan, count: int, engine: str) -> Iterator[tu
         return
     parts = plan.calibration if any(map(len, plan.calibration)) else plan.training
     loaded = predictor.Predictor(model, engine)
-    artist = drawing.Artist(loaded, explain=True)
+    artist = Artist(loaded, explain=True)
     jobs = map(_job, itertools.islice(rows.records_of(parts), count))
     for number, scene in enumerate(loaded.scenes(jobs, detect=False, find_faces=False), 1):
         yield f"samples/{number}", artist.draw(scene)

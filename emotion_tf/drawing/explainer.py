@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from emotion_tf import labels
-from emotion_tf.inference.gradcam import WORDS, Mapper, Pulls
+from emotion_tf.drawing.gradcam import WORDS, Mapper, Pulls
+from emotion_tf.inference.analysis import Scene
 from emotion_tf.inference.predictor import Predictor
-from emotion_tf.inference.scenes import Scene
 from emotion_tf.labels import Kind, Target
 from emotion_tf.manifest import BODY, CONTEXT, PICTURE
 from emotion_tf.media import boxes

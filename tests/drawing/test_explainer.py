@@ -5,9 +5,9 @@ import pytest
 from PIL import Image
 
 import emotion_tf
-from emotion_tf.inference import gallery
-from emotion_tf.inference.explainer import Explainer
-from emotion_tf.inference.scenes import Job
+from emotion_tf.drawing import gallery
+from emotion_tf.drawing.explainer import Explainer
+from emotion_tf.inference.analysis import Job
 from tests import pictures
 
 CORNERS = [(0, 0), (0, 1), (1, 0), (1, 1)]

@@ -9,9 +9,9 @@ import statistics
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from emotion_tf.drawing.artist import Artist
 from emotion_tf.errors import EmotionError
-from emotion_tf.inference.drawing import Artist
-from emotion_tf.inference.scenes import Scene
+from emotion_tf.inference.analysis import Scene
 from emotion_tf.labels import DIMENSIONS
 from emotion_tf.media import files
 from emotion_tf.results import Prediction

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from emotion_tf.errors import EmotionError
-from emotion_tf.inference import writers
+from emotion_tf.inference import formats
 from emotion_tf.results import Prediction
 from emotion_tf.system import atomic
 
@@ -19,7 +19,7 @@ STDOUT = "-"
 class Output:
     """Stdout. `done` holds the files that an earlier job finished, each with whether it failed."""
 
-    def __init__(self, form: writers.Format) -> None:
+    def __init__(self, form: formats.Format) -> None:
         self._form = form
         self.done: dict[str, bool] = {}
 
@@ -39,7 +39,7 @@ class Output:
 class FileOutput(Output):
     """The journal's first line is the job's settings. Each other is [path, stamp, failed, the output's size]."""
 
-    def __init__(self, form: writers.Format, file: BinaryIO, journal: BinaryIO, settings: Mapping[str, Any]) -> None:
+    def __init__(self, form: formats.Format, file: BinaryIO, journal: BinaryIO, settings: Mapping[str, Any]) -> None:
         super().__init__(form)
         self._file, self._journal, self._settings = file, journal, json.loads(json.dumps(settings))
         self._kept = self._size = 0
@@ -112,10 +112,10 @@ def opened(
 ) -> Iterator[Output]:
     """`resumed`, in a job that may go on from an earlier one, is all of its files."""
     if name is None or name == STDOUT:
-        yield Output(writers.JSON_LINES if name else writers.as_table(example))
+        yield Output(formats.JSON_LINES if name else formats.as_table(example))
         return
     path = Path(name)
-    form = writers.as_csv(example) if path.suffix.lower() == ".csv" else writers.JSON_LINES
+    form = formats.as_csv(example) if path.suffix.lower() == ".csv" else formats.JSON_LINES
     with atomic.locked(path):
         check(name, overwrite, resumed is not None)
         with path.open("ab") as file, atomic.beside(path.resolve(), "journal").open("a+b") as journal:

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from emotion_tf.inference import reading
+from emotion_tf.inference import schema
 from emotion_tf.labels import DIMENSIONS, tidy
 from emotion_tf.manifest import Manifest
 from emotion_tf.results import Person, Prediction
@@ -40,7 +40,7 @@ def sample(
 
 
 def _filled(manifest: Manifest) -> dict[str, Any]:
-    return reading.fields(manifest, {target.name: np.ones(target.output_width) for target in manifest.targets})
+    return schema.fields(manifest, {target.name: np.ones(target.output_width) for target in manifest.targets})
 
 
 def as_csv(example: Prediction) -> Format:

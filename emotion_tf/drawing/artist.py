@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
-from emotion_tf.inference import writers
+from emotion_tf.inference import formats
+from emotion_tf.inference.analysis import Scene
 from emotion_tf.inference.predictor import Predictor
-from emotion_tf.inference.scenes import Scene
 from emotion_tf.labels import RATING_SCALE
 from emotion_tf.media import boxes
 from emotion_tf.results import Person, Prediction
 
 if TYPE_CHECKING:
-    from emotion_tf.inference.explainer import Heat
+    from emotion_tf.drawing.explainer import Heat
 
 _PANEL_SIDE, _PEOPLE_SIDE, _MIN_PANEL_WIDTH, _CAPTION_HEIGHT, _GAP = 448, 800, 300, 30, 4
 _LEGEND_WIDTH, _LEGEND_CHARACTERS, _PLOT_SIDE, _LINE = 420, 58, 220, 17
@@ -27,7 +27,7 @@ class Artist:
     def __init__(self, predictor: Predictor, explain: bool, words: Sequence[str] | None = None) -> None:
         self._explainer = None
         if explain:
-            from emotion_tf.inference.explainer import Explainer
+            from emotion_tf.drawing.explainer import Explainer
 
             self._explainer = Explainer(predictor, words)
 
@@ -75,7 +75,7 @@ def _with_people(photo: Image.Image, scene: Scene, people: Sequence[Person]) -> 
         if subject.face_box is not None:
             pen.rectangle(boxes.in_pixels(subject.face_box, photo.size).tolist(), outline=colour)
         _tag(pen, box[:2], " ".join([str(index + 1), *filter(None, [person.expression])]), colour, font)
-        lines = [line for phrase in writers.describe(person) for line in textwrap.wrap(phrase, _LEGEND_CHARACTERS)]
+        lines = [line for phrase in formats.describe(person) for line in textwrap.wrap(phrase, _LEGEND_CHARACTERS)]
         if top + len(lines) * _LINE <= sheet.height:  # In a crowd, the rest have their tags alone.
             _tag(pen, (left, top), str(index + 1), colour, font)
             pen.multiline_text((left + 26, top + 2), "\n".join(lines), "black", font, spacing=3)

@@ -14,8 +14,11 @@ from typing import Any
 import numpy as np
 
 import emotion_tf
+from emotion_tf.bulk import destination
+from emotion_tf.drawing import gallery
+from emotion_tf.drawing.artist import Artist
 from emotion_tf.errors import EmotionError
-from emotion_tf.inference import drawing, gallery, jobs, output, predictor
+from emotion_tf.inference import jobs, predictor
 from emotion_tf.media import files
 from emotion_tf.system import progress
 
@@ -47,7 +50,7 @@ class Order:
         if self.files not in (None, "-") and not os.path.exists(self.files):
             raise EmotionError(f"the list {self.files} does not exist")
         jobs.check_fps(self.fps)
-        output.check(self.output, self.overwrite, self.resume)
+        destination.check(self.output, self.overwrite, self.resume)
 
 
 def score(order: Order) -> int:
@@ -71,14 +74,14 @@ def score(order: Order) -> int:
         model.free_target(order.labels)  # Refuses bad words before the output is touched.
     timed = bool(order.fps) or any(map(files.is_video, order.paths))
     example = model.example(order.labels, people, timed)
-    artist, settings = drawing.Artist(model, order.explain, order.labels), _settings(order, model, people, boxes)
-    with output.opened(order.output, example, settings, order.overwrite, known if order.resume else None) as out:
+    artist, settings = Artist(model, order.explain, order.labels), _settings(order, model, people, boxes)
+    with destination.opened(order.output, example, settings, order.overwrite, known if order.resume else None) as out:
         todo = paths if known is None else [path for path in known if path not in out.done]
         work = jobs.of(todo, None if boxes is None else jobs.by_absolute_path(boxes), order.fps)
         scenes = model.scenes(work, order.labels, people, detect=boxes is None)
         out.begin()
         total, failed = len(out.done), sum(out.done.values())
-        on_screen = order.output in (None, output.STDOUT) and sys.stdout.isatty()
+        on_screen = order.output in (None, destination.STDOUT) and sys.stdout.isatty()
         with progress.bar("Predicting", len(todo) if isinstance(todo, list) else None, " files", on_screen) as bar:
             for (_, path), same in itertools.groupby(scenes, lambda scene: (scene.job.origin, scene.job.path or "")):
                 error = False

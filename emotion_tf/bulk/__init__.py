@@ -1,0 +1,1 @@
+"""Many files into one output, as `emotion-tf predict` scores them."""

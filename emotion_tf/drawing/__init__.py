@@ -1,0 +1,1 @@
+"""Predictions as pictures: drawings, heat maps and timelines."""
