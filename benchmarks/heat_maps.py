@@ -28,9 +28,9 @@ def main(folder: Path) -> None:
             picture = Image.open(generator.choice(sorted(pictures.iterdir()))).resize((224, 224))
             collage.paste(picture, (tile % 2 * 224, tile // 2 * 224))
         wanted = trial % 4
-        (scene,) = predictor.scenes([Job(collage)])
-        scene.prediction = dataclasses.replace(scene.prediction, scores={classes[wanted].name: 1})
-        tiles = explain(scene)[0].grid.reshape(2, 7, 2, 7).swapaxes(1, 2).reshape(4, -1)
+        (analysis,) = predictor.analyse([Job(collage)])
+        analysis.prediction = dataclasses.replace(analysis.prediction, scores={classes[wanted].name: 1})
+        tiles = explain(analysis)[0].grid.reshape(2, 7, 2, 7).swapaxes(1, 2).reshape(4, -1)
         hits += tiles.max(axis=1).argmax() == wanted
         shares.append(tiles[wanted].sum() / tiles.sum())
     print(

@@ -57,7 +57,7 @@ def main(scratch: Path) -> None:
 
     explain, paths = Explainer(ours), sorted((scratch / "640").iterdir())[:16]
     jobs = {
-        "emotion-tf": lambda: list(map(explain, ours.scenes(map(Job, paths)))),
+        "emotion-tf": lambda: list(map(explain, ours.analyse(map(Job, paths)))),
         "transformers": lambda: siglip2_peer.heat_maps(peer, paths, 3),
     }
     measure.print_ratios("Three heat maps, for each photo", measure.side_by_side(jobs), len(paths))

@@ -12,7 +12,7 @@ from emotion_tf.errors import EmotionError
 from emotion_tf.labels import Kind, Target
 from emotion_tf.tfrecords import emotic_forms, sheet, splits
 from emotion_tf.tfrecords.emotic_forms import Annotation
-from emotion_tf.tfrecords.listing import Example, Label, Listing, Person, describe_folder
+from emotion_tf.tfrecords.listing import Example, Label, Listing, PersonBox, describe_folder
 
 EMOTIONS = Target("emotions", Kind.MULTILABEL, labels.CATEGORIES)
 RATINGS = tuple(Target(name, Kind.NUMBER, bounds=labels.RATING_SCALE) for name in labels.DIMENSIONS)
@@ -109,10 +109,10 @@ def _candidates(annotation: Annotation) -> Iterator[str]:
     return (Path(folder, annotation.name).as_posix() for folder in folders)
 
 
-def _located(root: Path, annotation: Annotation) -> tuple[str, Person]:
+def _located(root: Path, annotation: Annotation) -> tuple[str, PersonBox]:
     """The original picture, else what Kaggle's copy has in its place: small arrays of the picture and the body."""
     if not (stand_in := annotation.stand_in):
-        return next(_candidates(annotation)), Person(annotation.box)
+        return next(_candidates(annotation)), PersonBox(annotation.box)
     if original := next((path for path in _candidates(annotation) if os.path.isfile(root / path)), None):
-        return original, Person(annotation.box)
-    return f"{_ARRAYS}/{stand_in.picture}", Person(annotation.box, stand_in.size, f"{_ARRAYS}/{stand_in.body}")
+        return original, PersonBox(annotation.box)
+    return f"{_ARRAYS}/{stand_in.picture}", PersonBox(annotation.box, stand_in.size, f"{_ARRAYS}/{stand_in.body}")

@@ -15,7 +15,7 @@ Label = tuple[float, ...]
 
 
 @dataclasses.dataclass(frozen=True, slots=True)
-class Person:
+class PersonBox:
     """`box` is in the picture's pixels. A picture that survives only as a small array has its first size in
     `frame`, and in `crop` the path of a sharper array of this body."""
 
@@ -32,7 +32,7 @@ class Example:
     labels: Mapping[str, Label]
     split: str | None = None
     group: str | None = None
-    person: Person | None = dataclasses.field(default=None, repr=False)
+    person: PersonBox | None = dataclasses.field(default=None, repr=False)
     content: bytes | None = dataclasses.field(default=None, repr=False)
 
 

@@ -10,7 +10,7 @@ from PIL import Image
 
 from emotion_tf.errors import PictureError
 from emotion_tf.media import boxes, images
-from emotion_tf.tfrecords.listing import Example, Person
+from emotion_tf.tfrecords.listing import Example, PersonBox
 
 if TYPE_CHECKING:
     from emotion_tf.detection.faces import Face
@@ -48,7 +48,7 @@ class Locator:
         return picture, [examples[row] for row in inside], located
 
 
-def _rebuilt(root: Path, path: Path, people: Sequence[Person]) -> images.Picture:
+def _rebuilt(root: Path, path: Path, people: Sequence[PersonBox]) -> images.Picture:
     """A shrunken picture at its first size, with each body's sharper crop laid in its place."""
     size = people[0].frame
     assert size

@@ -78,16 +78,18 @@ def score(order: Order) -> int:
     with destination.opened(order.output, example, settings, order.overwrite, known if order.resume else None) as out:
         todo = paths if known is None else [path for path in known if path not in out.done]
         work = jobs.of(todo, None if boxes is None else jobs.by_absolute_path(boxes), order.fps)
-        scenes = model.scenes(work, order.labels, people, detect=boxes is None)
+        analyses = model.analyse(work, order.labels, people, detect=boxes is None)
         out.begin()
         total, failed = len(out.done), sum(out.done.values())
         on_screen = order.output in (None, destination.STDOUT) and sys.stdout.isatty()
         with progress.bar("Predicting", len(todo) if isinstance(todo, list) else None, " files", on_screen) as bar:
-            for (_, path), same in itertools.groupby(scenes, lambda scene: (scene.job.origin, scene.job.path or "")):
+            for (_, path), same in itertools.groupby(
+                analyses, lambda analysis: (analysis.job.origin, analysis.job.path or "")
+            ):
                 error = False
-                for scene in gallery.drawn(artist, same, drawings[path]) if drawings else same:
-                    out.write(scene.prediction)
-                    error |= bool(scene.prediction.error)
+                for analysis in gallery.drawn(artist, same, drawings[path]) if drawings else same:
+                    out.write(analysis.prediction)
+                    error |= bool(analysis.prediction.error)
                 out.finish(path, error)
                 total, failed = total + 1, failed + error
                 bar.update()

@@ -53,9 +53,9 @@ def from_records(parts: Sequence[Rows], seed: int, feed: Feed) -> tf.data.Datase
     # Lanes differ by a row, so in very short ones some rows would come round far more often than others.
     most = _MAX_LANES if sum(map(len, parts)) >= _MAX_LANES**2 else 2
     lanes = math.lcm(math.gcd(feed.batch_size, most), feed.workers)
-    layout, taken = _Layout(parts), feed.batch_size // lanes
+    row_index, taken = _RowIndex(parts), feed.batch_size // lanes
     own = range(feed.worker * lanes // feed.workers, (feed.worker + 1) * lanes // feed.workers)
-    streams = [layout.lane(lane, lanes, seed, feed.start * taken) for lane in own]
+    streams = [row_index.lane(lane, lanes, seed, feed.start * taken) for lane in own]
     turns = tf.data.Dataset.from_tensor_slices(np.repeat(np.arange(len(own)), taken)).repeat()
     draws = tf.data.Dataset.counter(feed.start).map(
         lambda step: step * feed.batch_size + feed.worker * feed.own_size + np.arange(feed.own_size)
@@ -63,7 +63,7 @@ def from_records(parts: Sequence[Rows], seed: int, feed: Feed) -> tf.data.Datase
     return tf.data.Dataset.zip(draws.unbatch(), tf.data.Dataset.choose_from_datasets(streams, turns))
 
 
-class _Layout:
+class _RowIndex:
     """Where each kept row lies: in which shard, which record, and which of its people."""
 
     def __init__(self, parts: Sequence[Rows]) -> None:

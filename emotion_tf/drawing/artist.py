@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from emotion_tf.inference import formats
-from emotion_tf.inference.analysis import Scene
+from emotion_tf.inference.analysis import Analysis
 from emotion_tf.inference.predictor import Predictor
 from emotion_tf.labels import RATING_SCALE
 from emotion_tf.media import boxes
@@ -31,18 +31,18 @@ class Artist:
 
             self._explainer = Explainer(predictor, words)
 
-    def draw(self, scene: Scene) -> Image.Image:
-        image, people = scene.detail or scene.image, scene.prediction.people
+    def draw(self, analysis: Analysis) -> Image.Image:
+        image, people = analysis.detail or analysis.image, analysis.prediction.people
         assert image
         photo = _fitted(image, _PANEL_SIDE if people is None else _PEOPLE_SIDE)
-        panels = [(_summary(scene.prediction), photo if people is None else _with_people(photo, scene, people))]
-        return _row(panels + self.heat_maps(scene))
+        panels = [(_summary(analysis.prediction), photo if people is None else _with_people(photo, analysis, people))]
+        return _row(panels + self.heat_maps(analysis))
 
-    def heat_maps(self, scene: Scene) -> list[tuple[str, Image.Image]]:
-        if not (self._explainer and scene.image):
+    def heat_maps(self, analysis: Analysis) -> list[tuple[str, Image.Image]]:
+        if not (self._explainer and analysis.image):
             return []
-        grey = ImageOps.grayscale(_fitted(scene.image, _PANEL_SIDE)).convert("RGB")
-        return [(heat.caption, _overlay(grey, heat)) for heat in self._explainer(scene)]
+        grey = ImageOps.grayscale(_fitted(analysis.image, _PANEL_SIDE)).convert("RGB")
+        return [(heat.caption, _overlay(grey, heat)) for heat in self._explainer(analysis)]
 
 
 def _fitted(image: Image.Image, side: int) -> Image.Image:
@@ -64,12 +64,12 @@ def _overlay(grey: Image.Image, heat: "Heat") -> Image.Image:
     return panel
 
 
-def _with_people(photo: Image.Image, scene: Scene, people: Sequence[Person]) -> Image.Image:
+def _with_people(photo: Image.Image, analysis: Analysis, people: Sequence[Person]) -> Image.Image:
     """Its size does not depend on the people, so that a video's frames are all alike."""
     sheet = Image.new("RGB", (photo.width + _LEGEND_WIDTH, max(photo.height, 2 * _PLOT_SIDE)), "white")
     sheet.paste(photo)
     pen, font, left, top = ImageDraw.Draw(sheet), ImageFont.load_default(13), photo.width + 12, _PLOT_SIDE + 30
-    for index, (subject, person) in enumerate(zip(scene.subjects, people, strict=True)):
+    for index, (subject, person) in enumerate(zip(analysis.subjects, people, strict=True)):
         colour, box = _COLOURS[index % len(_COLOURS)], boxes.in_pixels(subject.box, photo.size).tolist()
         pen.rectangle(box, outline=colour, width=3)
         if subject.face_box is not None:

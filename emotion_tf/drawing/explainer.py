@@ -7,7 +7,7 @@ import numpy as np
 
 from emotion_tf import labels
 from emotion_tf.drawing.gradcam import WORDS, Mapper, Pulls
-from emotion_tf.inference.analysis import Scene
+from emotion_tf.inference.analysis import Analysis
 from emotion_tf.inference.predictor import Predictor
 from emotion_tf.labels import Kind, Target
 from emotion_tf.manifest import BODY, CONTEXT, PICTURE
@@ -44,30 +44,30 @@ class Explainer:
         shared = {trunk.identity: Mapper(trunk) for trunk in trunks.values()}
         self._mappers = {view: shared[trunk.identity] for view, trunk in trunks.items()}
 
-    def __call__(self, scene: Scene) -> list[Heat]:
+    def __call__(self, analysis: Analysis) -> list[Heat]:
         if not (reader := self._predictor.picture):
-            largest = np.argsort([-boxes.area(subject.box) for subject in scene.subjects])[:_EXPLAINED_PEOPLE]
-            return [heat for person in sorted(largest.tolist()) for heat in self._person(scene, person)]
-        look, attributes = reader.look(), scene.prediction.attributes or {}
-        answers = {self._first: _best(scene.prediction.scores)}
+            largest = np.argsort([-boxes.area(subject.box) for subject in analysis.subjects])[:_EXPLAINED_PEOPLE]
+            return [heat for person in sorted(largest.tolist()) for heat in self._person(analysis, person)]
+        look, attributes = reader.look(), analysis.prediction.attributes or {}
+        answers = {self._first: _best(analysis.prediction.scores)}
         answers |= {target: str(attributes[target.name] or labels.UNKNOWN) for target in self._branches}
-        found = self._pulls(scene.features[look], {t.name: _contrast(t, answer) for t, answer in answers.items()})
+        found = self._pulls(analysis.features[look], {t.name: _contrast(t, answer) for t, answer in answers.items()})
         # A branch with a stage of its own is explained there.
         vectors = [t.name if t in self._branches and t.name in found[t.name] else "pooled" for t in answers]
         pulls = [(vector, found[target.name][vector]) for target, vector in zip(answers, vectors, strict=True)]
-        grids = self._mappers[PICTURE](scene.pixels(look), scene.features[look], pulls)
-        seen = boxes.as_fractions(np.array(look.framing.box(scene.size)), scene.size)
+        grids = self._mappers[PICTURE](analysis.pixels(look), analysis.features[look], pulls)
+        seen = boxes.as_fractions(np.array(look.framing.box(analysis.size)), analysis.size)
         return [
             Heat(f"{t.name}: {answer}", grid, seen) for (t, answer), grid in zip(answers.items(), grids, strict=True)
         ]
 
-    def _person(self, scene: Scene, person: int) -> list[Heat]:
-        reader, subject, name = self._predictor.people, scene.subjects[person], self._first.name
-        answer, heats = _best((scene.prediction.people or [])[person].scores), []
-        pulls = self._pulls(reader.head_inputs(scene, person), {name: _contrast(self._first, answer)})[name]
-        for view, look in reader.views(scene, person).items():
+    def _person(self, analysis: Analysis, person: int) -> list[Heat]:
+        reader, subject, name = self._predictor.people, analysis.subjects[person], self._first.name
+        answer, heats = _best((analysis.prediction.people or [])[person].scores), []
+        pulls = self._pulls(reader.head_inputs(analysis, person), {name: _contrast(self._first, answer)})[name]
+        for view, look in reader.views(analysis, person).items():
             if (box := {CONTEXT: np.array([0, 0, 1, 1]), BODY: subject.box}.get(view, subject.face_box)) is not None:
-                (grid,) = self._mappers[view](scene.pixels(look), scene.features[look], [("pooled", pulls[view])])
+                (grid,) = self._mappers[view](analysis.pixels(look), analysis.features[look], [("pooled", pulls[view])])
                 heats.append(Heat(f"person {person + 1}, {view}: {answer}", grid, box))
         return heats
 

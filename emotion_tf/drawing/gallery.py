@@ -11,7 +11,7 @@ from pathlib import Path
 
 from emotion_tf.drawing.artist import Artist
 from emotion_tf.errors import EmotionError
-from emotion_tf.inference.analysis import Scene
+from emotion_tf.inference.analysis import Analysis
 from emotion_tf.labels import DIMENSIONS
 from emotion_tf.media import files
 from emotion_tf.results import Prediction
@@ -40,28 +40,28 @@ def destinations(folder: Path, arguments: Sequence[str], paths: Sequence[str], o
     return found
 
 
-def drawn(artist: Artist, scenes: Iterator[Scene], target: Path) -> Iterator[Scene]:
-    """Passes one file's scenes on, and draws them on the way."""
-    first = next(scenes)
+def drawn(artist: Artist, analyses: Iterator[Analysis], target: Path) -> Iterator[Analysis]:
+    """Passes one file's analyses on, and draws them on the way."""
+    first = next(analyses)
     if first.job.timestamp is not None and first.image:
-        yield from _filmed(artist, itertools.chain([first], scenes), target)
+        yield from _filmed(artist, itertools.chain([first], analyses), target)
         return
     if first.image:
         with atomic.staged(target) as scratch:
             artist.draw(first).save(scratch, "JPEG", quality=90)
-    yield from itertools.chain([first], scenes)
+    yield from itertools.chain([first], analyses)
 
 
-def _filmed(artist: Artist, scenes: Iterator[Scene], target: Path) -> Iterator[Scene]:
+def _filmed(artist: Artist, analyses: Iterator[Analysis], target: Path) -> Iterator[Analysis]:
     from emotion_tf.media import video
 
     timeline = Timeline()
     with atomic.staged(target) as scratch, video.writing(scratch) as add:
-        for scene in scenes:
-            if scene.image and scene.job.timestamp is not None:
-                add(artist.draw(scene), scene.job.timestamp)
-                timeline.add(scene.prediction)
-            yield scene
+        for analysis in analyses:
+            if analysis.image and analysis.job.timestamp is not None:
+                add(artist.draw(analysis), analysis.job.timestamp)
+                timeline.add(analysis.prediction)
+            yield analysis
     with atomic.staged(target.with_suffix(_TIMELINE)) as scratch:
         timeline.save(scratch)
 

@@ -26,7 +26,7 @@ class Levels:
         return self.name, self.step, self.zero
 
 
-class Graph:
+class OnnxGraph:
     """`ranges` are the lowest and highest outputs of the layers that give uint8 maps, by name."""
 
     def __init__(self, int8: bool, ranges: Mapping[str, Sequence[float]]) -> None:

@@ -12,7 +12,7 @@ import numpy as np
 
 from emotion_tf.backbones import taps, weights
 from emotion_tf.engines import quantised
-from emotion_tf.engines.graph import CONTRIB, Graph, Levels
+from emotion_tf.engines.graph import CONTRIB, Levels, OnnxGraph
 
 _MIN_INT8_WIDTH = 64
 
@@ -25,7 +25,7 @@ def lower(
     weightless: bool = False,
 ) -> bytes:
     """A serialised graph. A `weightless` one takes the model's weights as inputs, by their names on disk."""
-    graph = Graph(int8, ranges or {})
+    graph = OnnxGraph(int8, ranges or {})
     if weightless:
         for name, variable in weights.variables_of(model).items():
             graph.add_input(variable, name, variable.shape)
@@ -40,7 +40,7 @@ def lower(
     return graph.serialise(model.name)
 
 
-def _dense(graph: Graph, layer: Any, _: object, x: keras.KerasTensor) -> str:
+def _dense(graph: OnnxGraph, layer: Any, _: object, x: keras.KerasTensor) -> str:
     # A product with one row is bound by memory, and gains too little to be worth rounding.
     if graph.int8 and x.ndim == 3 and min(layer.kernel.shape) >= _MIN_INT8_WIDTH:
         product = quantised.product(graph, x, layer.kernel.numpy())
@@ -49,29 +49,29 @@ def _dense(graph: Graph, layer: Any, _: object, x: keras.KerasTensor) -> str:
     return _finish(graph, layer, product)
 
 
-def _finish(graph: Graph, layer: Any, product: str) -> str:
+def _finish(graph: OnnxGraph, layer: Any, product: str) -> str:
     if layer.activation is not keras.activations.linear:
         raise NotImplementedError(f"{layer.name}: apply its activation as an operation of its own")
     return product if layer.bias is None else graph.op("Add", product, layer.bias)
 
 
-def _patches(graph: Graph, layer: Any, outputs: Sequence[keras.KerasTensor], x: keras.KerasTensor) -> str:
+def _patches(graph: OnnxGraph, layer: Any, outputs: Sequence[keras.KerasTensor], x: keras.KerasTensor) -> str:
     _, rows, columns, filters = outputs[0].shape
     grid = graph.op("Reshape", x, [rows, layer.kernel_size[0], columns, -1])
     patches = graph.op("Reshape", graph.op("Transpose", grid, perm=[0, 2, 1, 3]), [1, rows, columns, -1])
     return _finish(graph, layer, graph.op("MatMul", patches, graph.op("Reshape", layer.kernel, [-1, filters])))
 
 
-def _layer_norm(graph: Graph, layer: Any, _: object, x: keras.KerasTensor) -> str:
+def _layer_norm(graph: OnnxGraph, layer: Any, _: object, x: keras.KerasTensor) -> str:
     affine = [layer.gamma, layer.beta] if layer.scale else [np.ones(x.shape[-1])]
     return graph.op("LayerNormalization", x, *affine, epsilon=layer.epsilon)
 
 
-def _reduction(kind: str, graph: Graph, call: Any, _: object, x: keras.KerasTensor) -> str:
+def _reduction(kind: str, graph: OnnxGraph, call: Any, _: object, x: keras.KerasTensor) -> str:
     return graph.op(kind, x, np.ravel(call.axis), keepdims=int(call.keepdims))
 
 
-def _split(graph: Graph, call: Any, outputs: Sequence[keras.KerasTensor], x: keras.KerasTensor) -> list[str]:
+def _split(graph: OnnxGraph, call: Any, outputs: Sequence[keras.KerasTensor], x: keras.KerasTensor) -> list[str]:
     sizes = [tensor.shape[call.axis] for tensor in outputs]
     return graph.op("Split", x, sizes, axis=call.axis, outputs=len(sizes))
 

@@ -6,7 +6,7 @@ from typing import Any
 import keras
 import numpy as np
 
-from emotion_tf.engines.graph import CONTRIB, Graph, Levels
+from emotion_tf.engines.graph import CONTRIB, Levels, OnnxGraph
 
 # Products of 8-bit activations and 7-bit weights cannot saturate AVX2's 16-bit pair sums.
 _WEIGHT_LEVELS = 63
@@ -14,7 +14,7 @@ _WEIGHT_LEVELS = 63
 _GELU_MINIMUM, _GELU_ZERO = -0.171, 20
 
 
-def product(graph: Graph, x: keras.KerasTensor, kernel: np.ndarray) -> str:
+def product(graph: OnnxGraph, x: keras.KerasTensor, kernel: np.ndarray) -> str:
     """Scales each token by its own maximum: one scale for all lets outlier tokens flatten the rest."""
     highest = graph.op("ReduceMax", x, [0, 2], keepdims=0)
     if type(x._keras_history.operation).__name__ == "Gelu":
@@ -28,11 +28,11 @@ def product(graph: Graph, x: keras.KerasTensor, kernel: np.ndarray) -> str:
     return graph.op("Mul", found, graph.op("Unsqueeze", step, [1]))
 
 
-def padding(graph: Graph, layer: Any, _: object, x: keras.KerasTensor) -> Levels:
+def padding(graph: OnnxGraph, layer: Any, _: object, x: keras.KerasTensor) -> Levels:
     return dataclasses.replace(_levels(graph, x), padding=layer.padding[0][0])
 
 
-def convolution(graph: Graph, layer: Any, _: object, x: keras.KerasTensor) -> Levels:
+def convolution(graph: OnnxGraph, layer: Any, _: object, x: keras.KerasTensor) -> Levels:
     """A ReLU needs no operation: its range starts at zero, and the levels stop there."""
     source, scale = _levels(graph, x), _scale(graph, layer)
     kernel, kernel_step = _by_channel(layer.kernel.numpy())
@@ -49,12 +49,12 @@ def convolution(graph: Graph, layer: Any, _: object, x: keras.KerasTensor) -> Le
     return Levels(name, *scale)
 
 
-def residual(graph: Graph, layer: Any, _: object, first: keras.KerasTensor, second: keras.KerasTensor) -> Levels:
+def residual(graph: OnnxGraph, layer: Any, _: object, first: keras.KerasTensor, second: keras.KerasTensor) -> Levels:
     sources, scale = (*_levels(graph, first).inputs, *_levels(graph, second).inputs), _scale(graph, layer)
     return Levels(graph.op("QLinearAdd", *sources, *scale, domain=CONTRIB), *scale)
 
 
-def max_pool(graph: Graph, layer: Any, _: object, x: keras.KerasTensor) -> Levels:
+def max_pool(graph: OnnxGraph, layer: Any, _: object, x: keras.KerasTensor) -> Levels:
     source = _levels(graph, x)
     window = {"kernel_shape": layer.pool_size, "strides": layer.strides, "pads": [source.padding] * 4}
     return Levels(graph.op("NhwcMaxPool", source.name, **window, domain=CONTRIB), source.step, source.zero)
@@ -65,13 +65,13 @@ def _by_channel(kernel: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return np.rint(kernel / step).astype(np.int8), step
 
 
-def _scale(graph: Graph, layer: Any) -> tuple[np.float32, np.uint8]:
+def _scale(graph: OnnxGraph, layer: Any) -> tuple[np.float32, np.uint8]:
     low, high = graph.ranges[layer.name]
     step = (high - low) / 255
     return np.float32(step), np.uint8(round(-low / step))
 
 
-def _levels(graph: Graph, x: keras.KerasTensor) -> Levels:
+def _levels(graph: OnnxGraph, x: keras.KerasTensor) -> Levels:
     if isinstance(known := graph.values[id(x)], Levels):
         return known
     scale = _scale(graph, x._keras_history.operation)

@@ -12,7 +12,7 @@ from emotion_tf.engines.engine import Engine
 from emotion_tf.errors import PictureError
 from emotion_tf.manifest import BODY, FACE
 from emotion_tf.media import boxes, images
-from emotion_tf.media.images import Framing, Source
+from emotion_tf.media.images import Framing, PictureInput
 from emotion_tf.results import Prediction
 from emotion_tf.vectors import Vectors
 
@@ -25,7 +25,7 @@ class Job:
     `origin` is whatever the caller wants to know it by.
     """
 
-    source: Source | images.Picture | PictureError
+    source: PictureInput | images.Picture | PictureError
     path: str | None = None
     timestamp: float | None = None
     boxes: np.ndarray | None = None
@@ -53,7 +53,7 @@ class Look(NamedTuple):
 
 
 @dataclasses.dataclass
-class Scene:
+class Analysis:
     """`image` is None if the prediction is an error. `detail` is the sharper copy that people are cut from."""
 
     job: Job
@@ -64,26 +64,26 @@ class Scene:
     features: dict[Look, Vectors] = dataclasses.field(default_factory=dict)
 
     @classmethod
-    def open(cls, job: Job) -> "Scene":
+    def open(cls, job: Job) -> "Analysis":
         source = job.source
         path = job.path or (os.fspath(source) if isinstance(source, str | os.PathLike) else None)
-        scene = cls(job, Prediction(path, timestamp=job.timestamp))
+        analysis = cls(job, Prediction(path, timestamp=job.timestamp))
         try:
             if isinstance(source, PictureError):
                 raise source
             picture = source if isinstance(source, images.Picture) else images.decode(source)
         except PictureError as error:
-            return scene.failed(error)
-        scene.image = picture.image
-        scene.prediction = dataclasses.replace(scene.prediction, width=picture.width, height=picture.height)
-        return scene
+            return analysis.failed(error)
+        analysis.image = picture.image
+        analysis.prediction = dataclasses.replace(analysis.prediction, width=picture.width, height=picture.height)
+        return analysis
 
     @property
     def size(self) -> tuple[int, int]:
         return self.prediction.width or 0, self.prediction.height or 0
 
-    def failed(self, error: object) -> "Scene":
-        return Scene(self.job, Prediction(self.prediction.path, timestamp=self.job.timestamp, error=str(error)))
+    def failed(self, error: object) -> "Analysis":
+        return Analysis(self.job, Prediction(self.prediction.path, timestamp=self.job.timestamp, error=str(error)))
 
     def pixels(self, look: Look) -> np.ndarray:
         image = self.image
@@ -95,21 +95,23 @@ class Scene:
         return look.framing.pixels(image)
 
 
-def through(engine: Engine, looks: Callable[[Scene], Iterable[Look]], scenes: Iterable[Scene]) -> Iterator[Scene]:
-    """Gives each scene the features of its looks. The engine takes them singly, so one crowd fills every core."""
+def with_features(
+    engine: Engine, looks: Callable[[Analysis], Iterable[Look]], analyses: Iterable[Analysis]
+) -> Iterator[Analysis]:
+    """Gives each picture the features of its looks. The engine takes them singly, so one crowd fills every core."""
 
-    def passes() -> Iterator[tuple[Scene, Look | None, bool]]:
-        for scene in scenes:
-            wanted = list(dict.fromkeys(looks(scene))) if scene.image else []
-            yield from ((scene, look, look is wanted[-1]) for look in wanted)
+    def passes() -> Iterator[tuple[Analysis, Look | None, bool]]:
+        for analysis in analyses:
+            wanted = list(dict.fromkeys(looks(analysis))) if analysis.image else []
+            yield from ((analysis, look, look is wanted[-1]) for look in wanted)
             if not wanted:
-                yield scene, None, True
+                yield analysis, None, True
 
-    def prepare(item: tuple[Scene, Look | None, bool]) -> tuple[tuple[Scene, Look | None, bool], Vectors | None]:
+    def prepare(item: tuple[Analysis, Look | None, bool]) -> tuple[tuple[Analysis, Look | None, bool], Vectors | None]:
         return item, {"pixels": item[0].pixels(item[1])} if item[1] else None
 
-    for (scene, look, last), outputs in engine.map(prepare, passes()):
+    for (analysis, look, last), outputs in engine.map(prepare, passes()):
         if look and outputs:
-            scene.features[look] = outputs
+            analysis.features[look] = outputs
         if last:
-            yield scene
+            yield analysis

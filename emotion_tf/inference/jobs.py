@@ -14,7 +14,7 @@ from PIL import Image
 from emotion_tf.errors import EmotionError, PictureError
 from emotion_tf.inference.analysis import Job
 from emotion_tf.media import files
-from emotion_tf.media.images import Source
+from emotion_tf.media.images import PictureInput
 
 Boxes: TypeAlias = Sequence[Sequence[float]] | np.ndarray
 
@@ -33,7 +33,9 @@ def is_many_pictures(value: object) -> bool:
     return isinstance(value, str | os.PathLike) and (os.path.isdir(value) or files.is_video(os.fspath(value)))
 
 
-def expand(sources: Iterable[Source], skipped: collections.Counter[str], videos: bool = False) -> Iterator[Source]:
+def expand(
+    sources: Iterable[PictureInput], skipped: collections.Counter[str], videos: bool = False
+) -> Iterator[PictureInput]:
     """Replaces each folder by the pictures in it, and counts its other files in `skipped`."""
     for source in sources:
         if not is_one(source):
@@ -45,7 +47,7 @@ def expand(sources: Iterable[Source], skipped: collections.Counter[str], videos:
 
 
 def of(
-    sources: Iterable[Source], boxes: Mapping[str, np.ndarray] | None = None, fps: float | None = None
+    sources: Iterable[PictureInput], boxes: Mapping[str, np.ndarray] | None = None, fps: float | None = None
 ) -> Iterator[Job]:
     """`boxes` are by absolute path. A job's `origin` counts the sources."""
     for origin, source in enumerate(sources):

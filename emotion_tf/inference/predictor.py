@@ -14,12 +14,12 @@ from emotion_tf.backbones.spec import Network
 from emotion_tf.engines import selection, words
 from emotion_tf.engines.engine import Engine
 from emotion_tf.errors import EmotionError, PictureError
-from emotion_tf.inference import analysis, formats, jobs, schema
-from emotion_tf.inference.analysis import Job, Look, Scene
+from emotion_tf.inference import formats, jobs, schema
+from emotion_tf.inference.analysis import Analysis, Job, Look, with_features
 from emotion_tf.inference.readers import PeopleReader, PictureReader
 from emotion_tf.labels import Kind, Target, distinct_classes, tidy
 from emotion_tf.manifest import ModelFolder
-from emotion_tf.media.images import Source
+from emotion_tf.media.images import PictureInput
 from emotion_tf.models import saved
 from emotion_tf.results import Prediction
 from emotion_tf.system import framework, parallel
@@ -63,16 +63,19 @@ class Predictor:
 
     @overload
     def predict(  # type: ignore[overload-overlap]
-        self, pictures: Source, labels: Sequence[str] | None = None, **options: Unpack[Options]
+        self, pictures: PictureInput, labels: Sequence[str] | None = None, **options: Unpack[Options]
     ) -> Prediction: ...
 
     @overload
     def predict(
-        self, pictures: Iterable[Source], labels: Sequence[str] | None = None, **options: Unpack[Options]
+        self, pictures: Iterable[PictureInput], labels: Sequence[str] | None = None, **options: Unpack[Options]
     ) -> list[Prediction]: ...
 
     def predict(
-        self, pictures: Source | Iterable[Source], labels: Sequence[str] | None = None, **options: Unpack[Options]
+        self,
+        pictures: PictureInput | Iterable[PictureInput],
+        labels: Sequence[str] | None = None,
+        **options: Unpack[Options],
     ) -> Prediction | list[Prediction]:
         """One prediction for one picture, or a list for a folder, a video or any iterable of pictures.
 
@@ -88,7 +91,10 @@ class Predictor:
         return prediction
 
     def stream(
-        self, pictures: Source | Iterable[Source], labels: Sequence[str] | None = None, **options: Unpack[Options]
+        self,
+        pictures: PictureInput | Iterable[PictureInput],
+        labels: Sequence[str] | None = None,
+        **options: Unpack[Options],
     ) -> Iterator[Prediction]:
         """Like `predict`, but yields predictions in order as they come, in flat memory."""
         if unknown := options.keys() - Options.__annotations__.keys():
@@ -96,49 +102,49 @@ class Predictor:
         boxes, fps = options.get("boxes"), options.get("fps")
         jobs.check_fps(fps)
         many = pictures if isinstance(pictures, Iterable) and not jobs.is_one(pictures) else [pictures]
-        sources = jobs.expand(cast(Iterable[Source], many), collections.Counter(), videos=bool(fps))
+        sources = jobs.expand(cast(Iterable[PictureInput], many), collections.Counter(), videos=bool(fps))
         if boxes is None or isinstance(boxes, Mapping):
             work: Iterable[Job] = jobs.of(sources, None if boxes is None else jobs.by_absolute_path(boxes), fps)
         elif jobs.is_one(pictures) and not jobs.is_many_pictures(pictures):
             work = [Job(next(sources), boxes=jobs.checked_boxes(boxes))]
         else:
             raise EmotionError("for several pictures, give boxes as a dictionary by path")
-        found = self.scenes(work, labels, options.get("people", False) or boxes is not None, detect=boxes is None)
-        return (scene.prediction for scene in found)
+        found = self.analyse(work, labels, options.get("people", False) or boxes is not None, detect=boxes is None)
+        return (analysis.prediction for analysis in found)
 
-    def scenes(
+    def analyse(
         self,
         work: Iterable[Job],
         labels: Sequence[str] | None = None,
         people: bool = False,
         detect: bool = True,
         find_faces: bool = True,
-    ) -> Iterator[Scene]:
-        """Finished scenes, in order. `detect` and `find_faces` may be off where every job brings its own."""
+    ) -> Iterator[Analysis]:
+        """Finished analyses, in order. `detect` and `find_faces` may be off where every job brings its own."""
         free = None if labels is None else self.free_target(labels)
         readers: list[PictureReader | PeopleReader] = [self.picture] if self.picture else []
-        found = parallel.ordered_map(Scene.open, work, parallel.cores())
+        found = parallel.ordered_map(Analysis.open, work, parallel.cores())
         if people or not self.picture:
             readers.append(self.people)
             found = self.people.locate(found, detect, find_faces)
 
-        def looks(trunk: str, scene: Scene) -> Iterator[Look]:
-            return (look for reader in readers for look in reader.looks(scene) if look.trunk == trunk)
+        def looks(trunk: str, analysis: Analysis) -> Iterator[Look]:
+            return (look for reader in readers for look in reader.looks(analysis) if look.trunk == trunk)
 
         # Models on one trunk share its passes, so the context is computed once for all.
         for trunk in {trunk.identity: trunk for reader in readers for trunk in reader.trunks.values()}.values():
-            found = analysis.through(self._engine_for(trunk), functools.partial(looks, trunk.identity), found)
+            found = with_features(self._engine_for(trunk), functools.partial(looks, trunk.identity), found)
 
-        def finish(scene: Scene) -> Scene:
+        def finish(analysis: Analysis) -> Analysis:
             fields: dict[str, Any] = {}
-            for reader in readers if scene.image else ():
-                fields |= reader.fields(scene)
+            for reader in readers if analysis.image else ():
+                fields |= reader.fields(analysis)
             if free and fields and self.picture:
                 target, directions = free
-                scores = target.activate(directions @ words.unit(scene.features[self.picture.look()]["pooled"]))
+                scores = target.activate(directions @ words.unit(analysis.features[self.picture.look()]["pooled"]))
                 fields |= {"emotions": None, **schema.main_class(target, scores)}
-            scene.prediction = dataclasses.replace(scene.prediction, **fields)
-            return scene
+            analysis.prediction = dataclasses.replace(analysis.prediction, **fields)
+            return analysis
 
         return map(finish, found)
 
@@ -167,18 +173,18 @@ _default = functools.cache(load)
 
 @overload
 def predict(  # type: ignore[overload-overlap]
-    pictures: Source, labels: Sequence[str] | None = None, **options: Unpack[Options]
+    pictures: PictureInput, labels: Sequence[str] | None = None, **options: Unpack[Options]
 ) -> Prediction: ...
 
 
 @overload
 def predict(
-    pictures: Iterable[Source], labels: Sequence[str] | None = None, **options: Unpack[Options]
+    pictures: Iterable[PictureInput], labels: Sequence[str] | None = None, **options: Unpack[Options]
 ) -> list[Prediction]: ...
 
 
 def predict(
-    pictures: Source | Iterable[Source], labels: Sequence[str] | None = None, **options: Unpack[Options]
+    pictures: PictureInput | Iterable[PictureInput], labels: Sequence[str] | None = None, **options: Unpack[Options]
 ) -> Prediction | list[Prediction]:
     """`Predictor.predict` with the shipped `picture` model, which is loaded once."""
     return _default().predict(pictures, labels, **options)

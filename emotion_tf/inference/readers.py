@@ -1,4 +1,4 @@
-"""A model's part in a scene: the passes that it needs, and the fields that it makes of them."""
+"""A model's part in an analysis: the passes that it needs, and the fields that it makes of them."""
 
 import functools
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -13,7 +13,7 @@ from emotion_tf.engines.engine import Engine
 from emotion_tf.engines.head import Head
 from emotion_tf.errors import PictureError
 from emotion_tf.inference import schema
-from emotion_tf.inference.analysis import Look, Scene, Subject
+from emotion_tf.inference.analysis import Analysis, Look, Subject
 from emotion_tf.manifest import CONTEXT, FACE, HAS_FACE, PICTURE, ModelFolder
 from emotion_tf.media import boxes, images
 from emotion_tf.models import saved
@@ -34,11 +34,11 @@ class PictureReader:
     def look(self, part: str | None = None, person: int = 0) -> Look:
         return Look(self.trunks[PICTURE].identity, self.model.manifest.picture.framing, part, person)
 
-    def looks(self, _: Scene) -> list[Look]:
+    def looks(self, _: Analysis) -> list[Look]:
         return [self.look()]
 
-    def fields(self, scene: Scene, part: str | None = None, person: int = 0) -> dict[str, Any]:
-        return schema.fields(self.model.manifest, self._head(scene.features[self.look(part, person)]))
+    def fields(self, analysis: Analysis, part: str | None = None, person: int = 0) -> dict[str, Any]:
+        return schema.fields(self.model.manifest, self._head(analysis.features[self.look(part, person)]))
 
 
 class PeopleReader:
@@ -60,83 +60,87 @@ class PeopleReader:
     def finds_faces(self) -> bool:
         return self._find_faces is not None
 
-    def locate(self, scenes: Iterable[Scene], detect: bool, find_faces: bool) -> Iterator[Scene]:
-        """Gives each scene its subjects."""
+    def locate(self, analyses: Iterable[Analysis], detect: bool, find_faces: bool) -> Iterator[Analysis]:
+        """Gives each picture its subjects."""
         find = self._find_faces if find_faces else None
         if detect:
-            scenes = self._detect(self._engine_for(people.network()), scenes)
-        return parallel.ordered_map(functools.partial(self._cut_out, find), scenes, parallel.cores())
+            analyses = self._detect(self._engine_for(people.network()), analyses)
+        return parallel.ordered_map(functools.partial(self._cut_out, find), analyses, parallel.cores())
 
-    def _detect(self, engine: Engine, scenes: Iterable[Scene]) -> Iterator[Scene]:
-        def prepare(scene: Scene) -> tuple[Scene, Vectors | None]:
-            return scene, people.inputs(scene.image) if scene.image and scene.job.boxes is None else None
+    def _detect(self, engine: Engine, analyses: Iterable[Analysis]) -> Iterator[Analysis]:
+        def prepare(analysis: Analysis) -> tuple[Analysis, Vectors | None]:
+            return analysis, people.inputs(analysis.image) if analysis.image and analysis.job.boxes is None else None
 
-        for scene, outputs in engine.map(prepare, scenes):
+        for analysis, outputs in engine.map(prepare, analyses):
             if outputs:
-                scene.subjects = [Subject(box, float(score)) for box, score in zip(*people.read(outputs), strict=True)]
-            yield scene
+                analysis.subjects = [
+                    Subject(box, float(score)) for box, score in zip(*people.read(outputs), strict=True)
+                ]
+            yield analysis
 
-    def _cut_out(self, find: Callable[[Image.Image, np.ndarray], Sequence[Any]] | None, scene: Scene) -> Scene:
-        job, scene.detail = scene.job, scene.image
-        if not scene.image or not scene.detail:
-            return scene
+    def _cut_out(self, find: Callable[[Image.Image, np.ndarray], Sequence[Any]] | None, analysis: Analysis) -> Analysis:
+        job, analysis.detail = analysis.job, analysis.image
+        if not analysis.image or not analysis.detail:
+            return analysis
         if job.boxes is not None:
-            scene.subjects = list(map(Subject, boxes.as_fractions(job.boxes, scene.size)))
-            if outside := [box for box, x in zip(job.boxes, scene.subjects, strict=True) if not boxes.area(x.box)]:
-                return scene.failed(f"the box {outside[0].tolist()} covers nothing of a picture of {scene.size} pixels")
+            analysis.subjects = list(map(Subject, boxes.as_fractions(job.boxes, analysis.size)))
+            if outside := [box for box, x in zip(job.boxes, analysis.subjects, strict=True) if not boxes.area(x.box)]:
+                return analysis.failed(
+                    f"the box {outside[0].tolist()} covers nothing of a picture of {analysis.size} pixels"
+                )
         if (
-            scene.subjects
-            and scene.image.size != scene.size
+            analysis.subjects
+            and analysis.image.size != analysis.size
             and not isinstance(job.source, images.Picture | PictureError)
         ):
             try:
-                scene.detail = images.decode(job.source, images.DETAIL_SIDE).image
+                analysis.detail = images.decode(job.source, images.DETAIL_SIDE).image
             except PictureError as error:
-                return scene.failed(error)
+                return analysis.failed(error)
         if job.faces is not None:
-            for subject, pixels in zip(scene.subjects, job.faces, strict=True):
+            for subject, pixels in zip(analysis.subjects, job.faces, strict=True):
                 subject.face = pixels
-        elif find and scene.subjects:
-            found = find(scene.detail, np.array([subject.box for subject in scene.subjects]))
-            for subject, face in zip(scene.subjects, found, strict=True):
+        elif find and analysis.subjects:
+            found = find(analysis.detail, np.array([subject.box for subject in analysis.subjects]))
+            for subject, face in zip(analysis.subjects, found, strict=True):
                 subject.face_box, subject.face = (face.box, face.pixels) if face else (None, None)
-        return scene
+        return analysis
 
-    def views(self, scene: Scene, person: int) -> dict[str, Look]:
+    def views(self, analysis: Analysis, person: int) -> dict[str, Look]:
         """The passes behind one person's answer. An unseen face has none."""
         return {
             view: Look(self.trunks[view].identity, spec.framing, *(() if view == CONTEXT else (view, person)))
             for view, spec in self.model.manifest.trunks.items()
-            if view != FACE or scene.subjects[person].face is not None
+            if view != FACE or analysis.subjects[person].face is not None
         }
 
-    def looks(self, scene: Scene) -> Iterator[Look]:
-        for person, subject in enumerate(scene.subjects):
-            yield from self.views(scene, person).values()
+    def looks(self, analysis: Analysis) -> Iterator[Look]:
+        for person, subject in enumerate(analysis.subjects):
+            yield from self.views(analysis, person).values()
             if subject.face_box is not None:
                 yield self._expression.look(FACE, person)
 
-    def head_inputs(self, scene: Scene, person: int) -> Vectors:
-        found = {view: scene.features[look]["pooled"] for view, look in self.views(scene, person).items()}
+    def head_inputs(self, analysis: Analysis, person: int) -> Vectors:
+        found = {view: analysis.features[look]["pooled"] for view, look in self.views(analysis, person).items()}
         blanks = {name: np.zeros(width, "f4") for name, width in self._head.widths.items()}
         return blanks | found | {HAS_FACE: np.array([FACE in found], "f4")}
 
-    def fields(self, scene: Scene) -> dict[str, Any]:
-        blind = scene.job.faces is None and not self.finds_faces
-        found = [self._person(scene, index) for index in range(len(scene.subjects))]
+    def fields(self, analysis: Analysis) -> dict[str, Any]:
+        blind = analysis.job.faces is None and not self.finds_faces
+        found = [self._person(analysis, index) for index in range(len(analysis.subjects))]
         return {"people": found, "note": NO_FACE_DETECTOR if blind else None}
 
-    def _person(self, scene: Scene, index: int) -> Person:
-        subject = scene.subjects[index]
-        fields = schema.fields(self.model.manifest, self._head(self.head_inputs(scene, index)))
+    def _person(self, analysis: Analysis, index: int) -> Person:
+        subject = analysis.subjects[index]
+        fields = schema.fields(self.model.manifest, self._head(self.head_inputs(analysis, index)))
         if subject.face_box is not None:
-            fields["face_box"] = _whole_pixels(subject.face_box, scene)
-            fields["expression"] = self._expression.fields(scene, FACE, index)["emotion"]
-        if scene.job.boxes is None:
-            return Person(_whole_pixels(subject.box, scene), round(subject.score or 0, 4), **fields)
-        given = scene.job.boxes[index].clip(0, np.tile(scene.size, 2)).tolist()
+            fields["face_box"] = _whole_pixels(subject.face_box, analysis)
+            fields["expression"] = self._expression.fields(analysis, FACE, index)["emotion"]
+        if analysis.job.boxes is None:
+            return Person(_whole_pixels(subject.box, analysis), round(subject.score or 0, 4), **fields)
+        given = analysis.job.boxes[index].clip(0, np.tile(analysis.size, 2)).tolist()
         return Person([int(side) if side == int(side) else side for side in given], **fields)
 
 
-def _whole_pixels(fractions: np.ndarray, scene: Scene) -> list[float]:
-    return list(map(round, boxes.in_pixels(fractions, scene.size).tolist()))
+def _whole_pixels(fractions: np.ndarray, analysis: Analysis) -> list[float]:
+    return list(map(round, boxes.in_pixels(fractions, analysis.size).tolist()))

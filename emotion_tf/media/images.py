@@ -15,7 +15,7 @@ from PIL import ExifTags, Image, ImageCms, UnidentifiedImageError
 from emotion_tf.errors import PictureError
 from emotion_tf.media import memory
 
-Source: TypeAlias = str | os.PathLike[str] | bytes | Image.Image | np.ndarray
+PictureInput: TypeAlias = str | os.PathLike[str] | bytes | Image.Image | np.ndarray
 
 # Part of every cache key: raise it when any picture would decode to other pixels.
 PIXELS_VERSION = 1
@@ -78,7 +78,7 @@ class Framing:
 _budget = memory.PixelBudget(30_000_000)
 
 
-def decode(source: Source, side: int = WORKING_SIDE) -> Picture:
+def decode(source: PictureInput, side: int = WORKING_SIDE) -> Picture:
     """Reads a path, encoded bytes, a Pillow image or a uint8 array. Raises `PictureError`."""
     kind = "picture"
     try:

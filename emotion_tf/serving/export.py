@@ -12,7 +12,7 @@ from tensorflow_serving.apis import prediction_log_pb2
 from emotion_tf.errors import EmotionError
 from emotion_tf.manifest import MANIFEST, ModelFolder
 from emotion_tf.serving import signatures
-from emotion_tf.serving.graph import Graph
+from emotion_tf.serving.graph import ExportedModel
 from emotion_tf.system import atomic
 
 WARM_UP = "assets.extra/tf_serving_warmup_requests"
@@ -25,7 +25,7 @@ def export(model: ModelFolder, folder: Path) -> Path:
         raise EmotionError(f"{folder} is not a folder")
     with atomic.locked(folder / "versions", wait=True):
         versions = [int(name) for name in os.listdir(folder) if name.isascii() and name.isdigit()]
-        target, graph = folder / str(max(versions, default=0) + 1), Graph(model)
+        target, graph = folder / str(max(versions, default=0) + 1), ExportedModel(model)
         functions = {}
         for name, inputs in signatures.inputs(model.manifest).items():
             specs = {key: tf.TensorSpec(spec.shape, spec.dtype, key) for key, spec in inputs.items()}

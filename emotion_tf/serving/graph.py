@@ -18,7 +18,7 @@ from emotion_tf.serving import graph_images
 Tensors = dict[str, tf.Tensor]
 
 
-class Graph:
+class ExportedModel:
     """Views that have the same trunk share one copy of it."""
 
     def __init__(self, model: ModelFolder) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 
 from emotion_tf.errors import EmotionError, PictureError
 from emotion_tf.inference import jobs
-from emotion_tf.inference.analysis import Job, Scene
+from emotion_tf.inference.analysis import Analysis, Job
 from emotion_tf.inference.predictor import Predictor
 from emotion_tf.manifest import Manifest
 from emotion_tf.media import boxes, images
@@ -67,7 +67,7 @@ def predict(model: Predictor, body: bytes) -> dict[str, Any]:
     if not 0 < len(instances) <= MAX_PICTURES:
         raise BadRequest(f"expected from 1 to {MAX_PICTURES} pictures; got {len(instances)}")
     work = (_job(number, instance) for number, instance in enumerate(instances))
-    rows = [_outputs(model.manifest, scene) for scene in model.scenes(work, detect=False, find_faces=False)]
+    rows = [_outputs(model.manifest, analysis) for analysis in model.analyse(work, detect=False, find_faces=False)]
     return {"predictions": rows} if "instances" in request else {"outputs": {k: [r[k] for r in rows] for k in rows[0]}}
 
 
@@ -144,8 +144,8 @@ def _face(encoded: bytes) -> np.ndarray | None:
         raise BadRequest(f"a face crop: {error}") from error
 
 
-def _outputs(manifest: Manifest, scene: Scene) -> dict[str, Any]:
-    found, (number, real) = scene.prediction, scene.job.origin
+def _outputs(manifest: Manifest, analysis: Analysis) -> dict[str, Any]:
+    found, (number, real) = analysis.prediction, analysis.job.origin
     if found.error:
         raise BadRequest(f"picture {number}: {found.error}")
     size = {"width": found.width, "height": found.height}

@@ -11,7 +11,7 @@ from PIL import Image
 
 from emotion_tf.drawing.artist import Artist
 from emotion_tf.inference import formats
-from emotion_tf.inference.analysis import Job, Scene
+from emotion_tf.inference.analysis import Analysis, Job
 from emotion_tf.inference.predictor import Predictor
 from emotion_tf.serving.rest import MAX_PICTURES, BadRequest
 
@@ -29,27 +29,27 @@ class Uploads:
 
     def records(self, files: Sequence[Upload], people: bool, draw: bool, explain: bool) -> list[dict[str, Any]]:
         found = []
-        for scene in self._scenes(files, people):
-            found.append(record := scene.prediction.to_dict())
+        for analysis in self._analyses(files, people):
+            found.append(record := analysis.prediction.to_dict())
             if draw:
-                record["drawing"] = _data_url(self._plain.draw(scene))
+                record["drawing"] = _data_url(self._plain.draw(analysis))
             if explain:
                 with self._explaining:
-                    maps = self._explainer.heat_maps(scene)
+                    maps = self._explainer.heat_maps(analysis)
                 record["heat_maps"] = [{"caption": caption, "image": _data_url(image)} for caption, image in maps]
         return found
 
     def table(self, files: Sequence[Upload], people: bool) -> str:
         form = formats.as_csv(self._model.example(people=people))
-        return form.header + "".join(form.lines(scene.prediction) for scene in self._scenes(files, people))
+        return form.header + "".join(form.lines(analysis.prediction) for analysis in self._analyses(files, people))
 
-    def _scenes(self, files: Sequence[Upload], people: bool) -> Iterator[Scene]:
+    def _analyses(self, files: Sequence[Upload], people: bool) -> Iterator[Analysis]:
         if not 0 < len(files) <= MAX_PICTURES:
             raise BadRequest(f"expected from 1 to {MAX_PICTURES} files; got {len(files)}")
-        for scene in self._model.scenes((Job(content, name) for name, content in files), people=people):
-            if scene.prediction.error:
-                raise BadRequest(": ".join(filter(None, (scene.prediction.path, scene.prediction.error))))
-            yield scene
+        for analysis in self._model.analyse((Job(content, name) for name, content in files), people=people):
+            if analysis.prediction.error:
+                raise BadRequest(": ".join(filter(None, (analysis.prediction.path, analysis.prediction.error))))
+            yield analysis
 
 
 def _data_url(image: Image.Image) -> str:

@@ -19,7 +19,7 @@ def set_up(plan: Plan, labels: Vectors, recipe: Recipe) -> fitting.Task:
     manifest, precision = plan.manifest, trunks.precision_of(recipe)
     schedule = fitting.schedule(recipe, plan.cluster.replicas, plan.training_count, BATCH_SIZE, EPOCHS)
     with plan.cluster.strategy.scope():
-        trunk = plan.sources[PICTURE].build(precision)
+        trunk = plan.origins[PICTURE].build(precision)
         head = a4net.head(a4net.feature_widths(trunk), manifest)
         network = a4net.whole(taps.vectors_only(trunk), head)
         objective = fitting.objective(manifest, manifest.targets, recipe)

@@ -31,7 +31,7 @@ _HALF_TRUST = 3000
 
 
 def set_up(plan: Plan, labels: Vectors, recipe: Recipe) -> fitting.Task:
-    manifest, count, trunk = plan.manifest, plan.training_count, plan.sources[PICTURE].frozen()
+    manifest, count, trunk = plan.manifest, plan.training_count, plan.origins[PICTURE].frozen()
     found = plan.features(trunk.network)
     training, held_out = fitting.cut(found, slice(count)), fitting.cut(found, slice(count, None))
     schedule = fitting.schedule(recipe, plan.cluster.replicas, count, BATCH_SIZE, EPOCHS, MIN_STEPS)

@@ -21,12 +21,12 @@ _SPARE_FACES = 64
 
 def set_up(plan: Plan, labels: Vectors, recipe: Recipe) -> fitting.Task:
     manifest, count = plan.manifest, plan.training_count
-    fixed = {view: source.frozen() for view, source in plan.sources.items() if not source.trained}
+    fixed = {view: origin.frozen() for view, origin in plan.origins.items() if not origin.trained}
     found = {view: plan.features(trunk.network, view)["pooled"] for view, trunk in fixed.items()}
     found |= {HAS_FACE: rows.has_face(plan.rows)} if FACE in manifest.trunks else {}
     training, calibration = fitting.cut(found, slice(count)), fitting.cut(found, slice(count, None))
 
-    if from_pixels := len(fixed) < len(plan.sources):
+    if from_pixels := len(fixed) < len(plan.origins):
         rate, *sizes = fine_tuning.LEARNING_RATE, fine_tuning.BATCH_SIZE, fine_tuning.EPOCHS
     else:
         rate, *sizes = frozen.LEARNING_RATE, frozen.BATCH_SIZE, frozen.EPOCHS, frozen.MIN_STEPS
@@ -42,7 +42,7 @@ def set_up(plan: Plan, labels: Vectors, recipe: Recipe) -> fitting.Task:
 
     keras.utils.set_random_seed(recipe.seed)
     with plan.cluster.strategy.scope():
-        trained = {view: source.build(precision) for view, source in plan.sources.items() if source.trained}
+        trained = {view: origin.build(precision) for view, origin in plan.origins.items() if origin.trained}
         widths = {view: trunk.output["pooled"].shape[1] for view, trunk in trained.items()}
         head = mbn.head(widths | {view: found[view].shape[1] for view in fixed}, manifest)
         network = mbn.whole(trained, head)

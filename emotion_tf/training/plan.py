@@ -32,7 +32,7 @@ class Plan:
     """`self_labelled` names the attributes that no data set provides. `base` is the run that a probe builds on."""
 
     manifest: Manifest
-    sources: dict[str, trunks.Source]
+    origins: dict[str, trunks.TrunkOrigin]
     self_labelled: tuple[str, ...]
     training: list[Rows]
     calibration: list[Rows]
@@ -77,7 +77,7 @@ class Plan:
     def seen_pictures(self) -> Vectors:
         """By use, the pictures that shaped the model, those of the runs that it builds on included."""
         seen = {"training": rows.pictures_of(self.training), "calibration": rows.pictures_of(self.calibration)}
-        earlier = [source.run[0].tensors(SEEN_PICTURES) for source in self.sources.values() if source.run]
+        earlier = [origin.run[0].tensors(SEEN_PICTURES) for origin in self.origins.values() if origin.run]
         return {use: np.unique(np.concatenate([each[use] for each in (seen, *earlier)])) for use in seen}
 
     def _share(self, parts: Sequence[Rows]) -> list[Rows]:
@@ -98,15 +98,18 @@ def make(sets: Sequence[Records], recipe: Recipe, cluster: Cluster) -> Plan:
     if base:
         if base.manifest.reads_people:
             raise EmotionError("--probe takes a model of whole pictures; give a people model's run as --body")
-        network, sources = base.manifest, {PICTURE: trunks.Source(PICTURE, base.manifest.picture, run=(base, PICTURE))}
+        network, origins = (
+            base.manifest,
+            {PICTURE: trunks.TrunkOrigin(PICTURE, base.manifest.picture, run=(base, PICTURE))},
+        )
     elif of_people:
-        network, sources = _mbn(sets, recipe, training)
+        network, origins = _mbn(sets, recipe, training)
     else:
-        network, sources = _a4net(given, own, recipe)
+        network, origins = _a4net(given, own, recipe)
     branches = network.targets[len(network.own_targets) :]
     if clash := [target.name for target in own if target.name in network.branches]:
         raise EmotionError(f"{clash[0]!r} is one of that run's branches: rename the column")
-    inherited = dict.fromkeys(source.run[0].manifest.terms for source in sources.values() if source.run)
+    inherited = dict.fromkeys(origin.run[0].manifest.terms for origin in origins.values() if origin.run)
     manifest = dataclasses.replace(
         network,
         targets=(*own, *branches),
@@ -115,7 +118,7 @@ def make(sets: Sequence[Records], recipe: Recipe, cluster: Cluster) -> Plan:
         terms=" ".join(filter(None, (*inherited, recipe.terms))),
     )
     self_labelled = () if base else tuple(target.name for target in branches if target.name not in given)
-    return Plan(manifest, sources, self_labelled, training, calibration, base, cluster, recipe.engine)
+    return Plan(manifest, origins, self_labelled, training, calibration, base, cluster, recipe.engine)
 
 
 def _own_targets(given: dict[str, Target], recipe: Recipe, training: list[Rows], of_people: bool) -> list[Target]:
@@ -149,34 +152,38 @@ def _is_attribute(target: Target) -> bool:
     return target.name in labels.ATTRIBUTES and target.kind is labels.ATTRIBUTES[target.name].kind
 
 
-def _a4net(given: dict[str, Target], own: list[Target], recipe: Recipe) -> tuple[Manifest, dict[str, trunks.Source]]:
+def _a4net(
+    given: dict[str, Target], own: list[Target], recipe: Recipe
+) -> tuple[Manifest, dict[str, trunks.TrunkOrigin]]:
     """The backbone and its branches, with no target of the user's yet."""
     branches = [given.get(name, standard) for name, standard in labels.ATTRIBUTES.items() if name in recipe.branches]
     branches = [target for target in branches if target not in own]
     names = tuple(target.name for target in branches)
-    source = trunks.for_pictures(recipe, names)
+    origin = trunks.for_pictures(recipe, names)
     network = Manifest(
-        {PICTURE: source.spec}, tuple(branches), None, names, published=source.trained, hidden_layer=recipe.hidden_layer
+        {PICTURE: origin.spec}, tuple(branches), None, names, published=origin.trained, hidden_layer=recipe.hidden_layer
     )
-    return network, {PICTURE: source}
+    return network, {PICTURE: origin}
 
 
-def _mbn(sets: Sequence[Records], recipe: Recipe, training: list[Rows]) -> tuple[Manifest, dict[str, trunks.Source]]:
+def _mbn(
+    sets: Sequence[Records], recipe: Recipe, training: list[Rows]
+) -> tuple[Manifest, dict[str, trunks.TrunkOrigin]]:
     if not all(records.people for records in sets):
         raise EmotionError("data that labels people cannot be trained on together with data that labels pictures")
-    sources = trunks.for_people(recipe)
-    if FACE in sources and not rows.has_face(training).any():
+    origins = trunks.for_people(recipe)
+    if FACE in origins and not rows.has_face(training).any():
         log.warning("The records hold no face, so the model gets no face branch.")
-        del sources[FACE]
-    if not sources:
+        del origins[FACE]
+    if not origins:
         raise EmotionError("MBN needs a branch: --context, --body, or --face with records that hold faces")
-    trained = any(source.trained for source in sources.values())
+    trained = any(origin.trained for origin in origins.values())
     if trained and recipe.people.fusion == "adapted":
         raise EmotionError("--fusion=adapted is for frozen branches")
     published = trained or recipe.people.fusion == "published"
     if published and recipe.people.label_table:
         raise EmotionError("--label_table is for --fusion=adapted")
-    return Manifest({view: source.spec for view, source in sources.items()}, (), None, (), published=published), sources
+    return Manifest({view: origin.spec for view, origin in origins.items()}, (), None, (), published=published), origins
 
 
 def _divide(sets: Sequence[Records], val_fraction: float) -> tuple[list[Rows], list[Rows]]:

@@ -22,7 +22,7 @@ _CHUNK = 4096
 def set_up(plan: Plan, labels: Vectors, recipe: Recipe) -> fitting.Task:
     base, targets, count = plan.base, plan.manifest.own_targets, plan.training_count
     assert base
-    trunk = plan.sources[PICTURE].frozen()
+    trunk = plan.origins[PICTURE].frozen()
     found = plan.features(trunk.network)
     schedule = fitting.schedule(recipe, plan.cluster.replicas, count, _BATCH_SIZE, _EPOCHS)
     with plan.cluster.strategy.scope():

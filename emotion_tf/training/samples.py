@@ -22,8 +22,8 @@ def draw(model: ModelFolder, plan: Plan, count: int, engine: str) -> Iterator[tu
     loaded = predictor.Predictor(model, engine)
     artist = Artist(loaded, explain=True)
     jobs = map(_job, itertools.islice(rows.records_of(parts), count))
-    for number, scene in enumerate(loaded.scenes(jobs, detect=False, find_faces=False), 1):
-        yield f"samples/{number}", artist.draw(scene)
+    for number, analysis in enumerate(loaded.analyse(jobs, detect=False, find_faces=False), 1):
+        yield f"samples/{number}", artist.draw(analysis)
 
 
 def _job(record: rows.Record) -> Job:

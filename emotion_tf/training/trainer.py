@@ -76,7 +76,7 @@ def _fit(
     task: fitting.Task, planned: plan.Plan, validation: Validation, checkpoints: Checkpoints, summaries: Summaries
 ) -> list[dict[str, float]]:
     schedule, outputs = task.problem.schedule, task.problem.objective.outputs
-    from_pixels = any(source.trained for source in planned.sources.values())
+    from_pixels = any(origin.trained for origin in planned.origins.values())
 
     def after_epoch(epoch: int, losses: dict[str, float]) -> None:
         if from_pixels or (schedule.epochs - epoch) % math.ceil(schedule.epochs / _MAX_VALIDATIONS) == 0:
@@ -109,15 +109,15 @@ def _explained(cluster: Cluster) -> Iterator[None]:
 
 def _identity(sets: Sequence[Records], recipe: Recipe, planned: plan.Plan) -> dict[str, Any]:
     """All that a resumed run must have unchanged, under the names that a refusal gives."""
-    sources = planned.sources.values()
-    files = [weight_files.locate(source.weights) for source in sources if source.weights]
+    origins = planned.origins.values()
+    files = [weight_files.locate(origin.weights) for origin in origins if origin.weights]
     files += [Path(recipe.people.label_table)] if recipe.people.label_table else []
     # An upgrade between a kill and its resume may change the features that a head was being fitted to.
     features = [Int8Engine.identity_of(registry.pinned_trunk()), images.PIXELS_VERSION]
     return {f"--{name}": value for name, value in _flat(recipe).items()} | {
         "its data": [records.fingerprint for records in sets],
-        "the runs that it builds on": [source.run[0].checksums for source in sources if source.run],
-        "how its frozen features are computed": None if all(source.trained for source in sources) else features,
+        "the runs that it builds on": [origin.run[0].checksums for origin in origins if origin.run],
+        "how its frozen features are computed": None if all(origin.trained for origin in origins) else features,
         "the files that it starts from": [hashlib.sha256(path.read_bytes()).hexdigest() for path in files],
     }
 

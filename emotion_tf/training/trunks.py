@@ -29,7 +29,7 @@ class Frozen:
 
 
 @dataclasses.dataclass(frozen=True)
-class Source:
+class TrunkOrigin:
     """A backbone with the weights that `pretrained` and `weights` name, or else one view of an earlier `run`."""
 
     view: str
@@ -58,22 +58,22 @@ class Source:
         return Frozen(Network(saved.trunk_identity(name, checksums_of(files), self.view), lambda: trunk), files)
 
 
-def for_pictures(recipe: Recipe, branches: tuple[str, ...]) -> Source:
+def for_pictures(recipe: Recipe, branches: tuple[str, ...]) -> TrunkOrigin:
     framing = registry.find(recipe.backbone).framing
     framing = dataclasses.replace(framing, size=recipe.image_size or framing.size, face=framing.face or recipe.faces)
     stages = tuple(name for name in branches if recipe.trains_trunk and name in LATE_ATTRIBUTES)
     spec = Trunk(recipe.backbone, framing, stages)
-    return Source(PICTURE, spec, recipe.trains_trunk, recipe.pretrained, recipe.weights)
+    return TrunkOrigin(PICTURE, spec, recipe.trains_trunk, recipe.pretrained, recipe.weights)
 
 
-def for_people(recipe: Recipe) -> dict[str, Source]:
+def for_people(recipe: Recipe) -> dict[str, TrunkOrigin]:
     names = {view: recipe.backbone if (name := getattr(recipe.people, view)) is None else name for view in PERSON_VIEWS}
     if absent := [view for view in recipe.people.train_branches if not names[view]]:
         raise EmotionError(f"--train_branches names {absent[0]}, which --{absent[0]}= leaves out")
     return {view: _person_view(recipe, view, name) for view, name in names.items() if name}
 
 
-def _person_view(recipe: Recipe, view: str, name: str) -> Source:
+def _person_view(recipe: Recipe, view: str, name: str) -> TrunkOrigin:
     people, trained = recipe.people, recipe.fine_tune or view in recipe.people.train_branches
     weights = {CONTEXT: people.context_weights, BODY: people.body_weights}.get(view)
     if name not in registry.BACKBONES and not plugins.is_plugin(name):
@@ -88,7 +88,7 @@ def _person_view(recipe: Recipe, view: str, name: str) -> Source:
             raise EmotionError(f"--{view}={name} needs a run with a {view} branch, and takes no --{view}_weights")
         spec = run.manifest.trunks[theirs]
         framing = dataclasses.replace(spec.framing, crop=False, face=view == FACE)
-        return Source(view, dataclasses.replace(spec, framing=framing), trained, run=(run, theirs))
+        return TrunkOrigin(view, dataclasses.replace(spec, framing=framing), trained, run=(run, theirs))
     backbone = registry.find(name)
     size = people.body_size if view == BODY and people.body_size else None
     if backbone.any_size:
@@ -97,7 +97,7 @@ def _person_view(recipe: Recipe, view: str, name: str) -> Source:
     weights = weights or (recipe.weights if getattr(people, view) is None else None)
     # Without weights of any kind a branch is random, and has to be trained.
     pretrained = recipe.pretrained or bool(weights)
-    return Source(view, Trunk(name, framing), trained or not pretrained, pretrained, weights)
+    return TrunkOrigin(view, Trunk(name, framing), trained or not pretrained, pretrained, weights)
 
 
 def precision_of(recipe: Recipe) -> str:

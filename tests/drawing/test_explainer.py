@@ -50,7 +50,7 @@ def test_on_a_convolutional_network_heat_lands_on_the_mark_that_decides_the_clas
     for name, colour in colours.items():
         for corner in CORNERS:
             image = marked(colour, corner, 99)
-            (heat,) = explain(next(predictor.scenes([Job(image)])))
+            (heat,) = explain(next(predictor.analyse([Job(image)])))
             assert (heat.caption, hottest_corner(heat.grid)) == (f"emotion: {name}", corner)
 
 
@@ -61,7 +61,7 @@ def test_on_the_transformer_heat_lands_on_the_named_thing(corner):
         Image.open(pictures.FLOWER).crop((150, 70, 470, 390)).resize((224, 224)), (corner[1] * 224, corner[0] * 224)
     )
     predictor, words = emotion_tf.load(), ["an orange dahlia flower", "a truck"]
-    heats = Explainer(predictor, words)(next(predictor.scenes([Job(collage)], words)))
+    heats = Explainer(predictor, words)(next(predictor.analyse([Job(collage)], words)))
     assert [heat.caption.split(":")[0] for heat in heats] == ["words", "scene", "facial_expression"]
     assert hottest_corner(heats[0].grid) == corner
 
@@ -80,5 +80,5 @@ def test_drawings_mirror_the_folders_and_replace_nothing_unasked(cli, tmp_path, 
 def test_the_fast_paths_heat_map_is_the_whole_float_networks():
     grids = []
     for predictor in (emotion_tf.load(), emotion_tf.load(engine="keras")):
-        grids.append(Explainer(predictor)(next(predictor.scenes([Job(pictures.TEMPLE)])))[0].grid.ravel())
+        grids.append(Explainer(predictor)(next(predictor.analyse([Job(pictures.TEMPLE)])))[0].grid.ravel())
     assert np.corrcoef(*grids)[0, 1] > 0.9
