@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from emotion_tf.detection import people
+from emotion_tf.detection import bodies
 from emotion_tf.engines import selection
 from emotion_tf.media import boxes, images
 from emotion_tf.system import framework
@@ -35,12 +35,12 @@ def recall(source: Path, count: str | None = None, *engines: str) -> None:
 
     def prepare(item: tuple[Path, list]) -> tuple[np.ndarray, dict]:
         image = images.decode(item[0]).image
-        return boxes.as_fractions(np.array(item[1]), image.size), people.inputs(image)
+        return boxes.as_fractions(np.array(item[1]), image.size), bodies.inputs(image)
 
     for engine in engines or ("int8", "keras"):
         hits, sightings = [], 0
-        for truth, outputs in selection.engine_for(people.network(), engine).map(prepare, pictures):
-            found, _ = people.read(outputs)
+        for truth, outputs in selection.engine_for(bodies.network(), engine).map(prepare, pictures):
+            found, _ = bodies.read(outputs)
             hits += list((boxes.iou(truth[:, None], found) >= 0.5).any(axis=1))
             sightings += len(found)
         print(
@@ -53,15 +53,15 @@ def ranges(source: Path) -> None:
 
     from emotion_tf.detection import detr
 
-    model = people.network().build()
+    model = bodies.network().build()
     kinds = keras.layers.Conv2D, keras.layers.Rescaling, detr.Residual
     maps = keras.Model(model.input["pixels"], {x.name: x.output for x in model.layers if isinstance(x, kinds)})
     seen = collections.defaultdict(list)
     for path in list(labelled(source))[:RANGE_PICTURES]:
-        for name, values in maps(people.inputs(images.decode(path).image)["pixels"][None].astype("f4")).items():
+        for name, values in maps(bodies.inputs(images.decode(path).image)["pixels"][None].astype("f4")).items():
             seen[name].append(np.percentile(values.numpy().ravel()[::7], RANGE_PERCENTILES))
     widest = {name: [float(f"{x:.4g}") for x in (np.min(each), np.max(each))] for name, each in seen.items()}
-    people.RANGES.write_text(json.dumps(widest) + "\n")
+    bodies.RANGES.write_text(json.dumps(widest) + "\n")
 
 
 if __name__ == "__main__":

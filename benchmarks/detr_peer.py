@@ -6,7 +6,7 @@ import safetensors.torch
 import torch
 import transformers
 
-from emotion_tf.detection import people
+from emotion_tf.detection import bodies
 
 # The checkpoint's ResNet is timm's, which needs torchvision. transformers' own is the same network, renamed.
 RENAMES = (
@@ -25,7 +25,7 @@ RENAMES = (
 def load() -> torch.nn.Module:
     backbone = transformers.ResNetConfig(out_features=["stage4"])
     model = transformers.DetrForObjectDetection(transformers.DetrConfig(backbone_config=backbone, num_labels=91))
-    tensors = safetensors.torch.load_file(people.WEIGHTS.fetch())
+    tensors = safetensors.torch.load_file(bodies.WEIGHTS.fetch())
     model.load_state_dict({renamed(name): x for name, x in tensors.items() if "num_batches" not in name})
     return model.eval().requires_grad_(False)
 

@@ -10,7 +10,7 @@ from PIL import Image
 
 import emotion_tf
 from benchmarks import detr_peer, measure, siglip2_peer
-from emotion_tf.detection import people
+from emotion_tf.detection import bodies
 
 # People in a photo, and photos.
 CROWDS = {1: 6, 3: 3, 10: 2}
@@ -29,7 +29,7 @@ def crowd(count: int, seed: int) -> Image.Image:
 @torch.inference_mode()
 def peer_pass(detector: torch.nn.Module, trunk: torch.nn.Module, found: emotion_tf.Prediction) -> None:
     image = Image.open(found.path).convert("RGB")
-    pixels = (people.inputs(image)["pixels"] / np.float32(255) - np.float32([0.485, 0.456, 0.406])) / np.float32(0.226)
+    pixels = (bodies.inputs(image)["pixels"] / np.float32(255) - np.float32([0.485, 0.456, 0.406])) / np.float32(0.226)
     detector(torch.tensor(pixels).permute(2, 0, 1)[None])
     boxes = [box for person in found.people for box in (person.box, person.face_box) if box]
     siglip2_peer.embed(trunk, [image, *map(image.crop, boxes)])
@@ -46,8 +46,8 @@ def main(scratch: Path) -> None:
             "emotion-tf": lambda paths=paths: ours.predict(paths, people=True),
             "transformers": lambda found=found: [peer_pass(detector, trunk, each) for each in found],
         }
-        bodies = [person for each in found for person in each.people]
-        seen = f"{len(bodies) / len(paths):.1f} found, {sum(bool(x.face_box) for x in bodies) / len(paths):.1f} faces"
+        people = [person for each in found for person in each.people]
+        seen = f"{len(people) / len(paths):.1f} found, {sum(bool(x.face_box) for x in people) / len(paths):.1f} faces"
         measure.print_ratios(f"{count} people ({seen}), for each photo", measure.side_by_side(jobs), len(paths))
 
 

@@ -7,9 +7,9 @@ import types
 import hypothesis
 import pytest
 
-from emotion_tf.bin import main
+from emotion_tf.bin import download, main
 from emotion_tf.cache import location
-from emotion_tf.data import offline, records
+from emotion_tf.data import records
 from emotion_tf.detection import faces
 from emotion_tf.system import framework
 from emotion_tf.tfrecords.layouts import SourceOptions
@@ -25,7 +25,7 @@ hypothesis.settings.load_profile("quick")
 @pytest.fixture(scope="session", autouse=True)
 def home(tmp_path_factory):
     """A cache of the tests' own, which borrows the downloads of the real one."""
-    offline.fill_cache()
+    download.fill_cache()
     real, own = location.home(), tmp_path_factory.mktemp("home")
     for name in ("models/google", "models/facebook", "graphs"):
         shutil.copytree(real / name, own / name, copy_function=os.symlink)

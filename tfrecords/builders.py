@@ -14,7 +14,7 @@ import tensorflow_datasets as tfds
 from emotion_tf.errors import EmotionError
 from emotion_tf.system import progress
 from emotion_tf.tfrecords import layouts, splits
-from emotion_tf.tfrecords.people import Located
+from emotion_tf.tfrecords.locator import Located
 from emotion_tf.tfrecords.survey import Entry, Survey
 
 # TensorFlow Datasets holds a whole shard in memory while it writes it.

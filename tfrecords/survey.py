@@ -12,7 +12,7 @@ from emotion_tf.media import images
 from emotion_tf.system import parallel, progress
 from emotion_tf.tfrecords import splits
 from emotion_tf.tfrecords.listing import Example, Listing
-from emotion_tf.tfrecords.people import Located, Locator
+from emotion_tf.tfrecords.locator import Located, Locator
 
 _SHOWN_FAILURES = 10
 _THUMBNAIL_SIDE = 64

@@ -9,7 +9,7 @@ import keras
 import keras_hub
 import safetensors
 
-from emotion_tf.backbones import checkpoints
+from emotion_tf.backbones import weight_files
 from emotion_tf.errors import EmotionError
 
 # In transformers' terms. Stochastic depth is off, since its draws would differ with the number of devices.
@@ -34,7 +34,7 @@ def network(architecture: str, size: int, checkpoint: Path | None) -> keras.Mode
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "config.json").write_text(json.dumps(config))
         if checkpoint:
-            Path(folder, checkpoints.FILE_NAME).symlink_to(checkpoint.absolute())
+            Path(folder, weight_files.FILE_NAME).symlink_to(checkpoint.absolute())
         try:
             return keras_hub.models.Backbone.from_preset(
                 folder, load_weights=bool(checkpoint), image_shape=(size, size, 3)

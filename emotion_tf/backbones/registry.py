@@ -3,7 +3,7 @@
 import functools
 from typing import TYPE_CHECKING
 
-from emotion_tf.backbones import checkpoints, plugins
+from emotion_tf.backbones import plugins, weight_files
 from emotion_tf.backbones.spec import Backbone, Network, Request, TextTower
 from emotion_tf.cache import downloads
 from emotion_tf.errors import EmotionError
@@ -65,7 +65,7 @@ _KERAS_HUB_PINS = {
 _SWIN_T = downloads.HubFile(
     "microsoft/swin-tiny-patch4-window7-224",
     "d00d478bfaf1f417d34a1186673ad4b4be264c51",
-    checkpoints.FILE_NAME,
+    weight_files.FILE_NAME,
     "a941acf68a76b365d67738d6c6dce4f0db3ea5224b7cff856d3f8f3753502d29",
 )
 
@@ -99,7 +99,7 @@ def _siglip2_text() -> "keras.Model":
 
 def _convnextv2(name: str, request: Request) -> "keras.Model":
     depths, width, tag = CONVNEXTV2_SIZES[name]
-    tensors = checkpoints.read(request.weights or f"timm/convnextv2_{name}.{tag}") if request.pretrained else None
+    tensors = weight_files.read(request.weights or f"timm/convnextv2_{name}.{tag}") if request.pretrained else None
     from emotion_tf.backbones import convnextv2
 
     trunk = convnextv2.trunk(depths, width, request.size, request.stages)
@@ -118,14 +118,14 @@ def _alexnet(request: Request) -> "keras.Model":
 
     network = alexnet.network(request.size)
     if request.weights:
-        alexnet.load_weights(network, checkpoints.read(request.weights))
+        alexnet.load_weights(network, weight_files.read(request.weights))
     return taps.trunk_of(network, request.size, normalise=True)
 
 
 def _keras_hub(architecture: str, files: tuple[downloads.HubFile, ...], request: Request) -> "keras.Model":
     checkpoint = None
     if request.pretrained:
-        checkpoint = checkpoints.locate(request.weights) if request.weights else files[0].fetch()
+        checkpoint = weight_files.locate(request.weights) if request.weights else files[0].fetch()
     from emotion_tf.backbones import keras_hub_nets, taps
 
     if architecture != "swin_t":
@@ -149,7 +149,7 @@ def _fer_net(name: str, request: Request) -> "keras.Model":
 
 
 def _keras_hub_backbone(name: str, tag: str, revision: str, sha256: str) -> Backbone:
-    files = (downloads.HubFile(f"timm/{name}.{tag}", revision, checkpoints.FILE_NAME, sha256),)
+    files = (downloads.HubFile(f"timm/{name}.{tag}", revision, weight_files.FILE_NAME, sha256),)
     return Backbone(_CENTRE, functools.partial(_keras_hub, name, files), files)
 
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from emotion_tf.backbones import taps, weights
 from emotion_tf.engines import quantised
-from emotion_tf.engines.graph import CONTRIB, Levels, OnnxGraph
+from emotion_tf.engines.onnx_graph import CONTRIB, Levels, OnnxGraph
 
 _MIN_INT8_WIDTH = 64
 

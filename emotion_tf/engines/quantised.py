@@ -6,7 +6,7 @@ from typing import Any
 import keras
 import numpy as np
 
-from emotion_tf.engines.graph import CONTRIB, Levels, OnnxGraph
+from emotion_tf.engines.onnx_graph import CONTRIB, Levels, OnnxGraph
 
 # Products of 8-bit activations and 7-bit weights cannot saturate AVX2's 16-bit pair sums.
 _WEIGHT_LEVELS = 63

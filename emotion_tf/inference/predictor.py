@@ -16,7 +16,8 @@ from emotion_tf.engines.engine import Engine
 from emotion_tf.errors import EmotionError, PictureError
 from emotion_tf.inference import formats, jobs, schema
 from emotion_tf.inference.analysis import Analysis, Job, Look, with_features
-from emotion_tf.inference.readers import PeopleReader, PictureReader
+from emotion_tf.inference.people_reader import PeopleReader
+from emotion_tf.inference.picture_reader import PictureReader
 from emotion_tf.labels import Kind, Target, distinct_classes, tidy
 from emotion_tf.manifest import ModelFolder
 from emotion_tf.media.images import PictureInput

@@ -10,13 +10,12 @@ from pathlib import Path
 import keras
 import numpy as np
 
-from emotion_tf import category_words
 from emotion_tf.backbones.spec import TextTower
 from emotion_tf.engines import words
 from emotion_tf.errors import EmotionError
 from emotion_tf.labels import Kind, Target
 from emotion_tf.manifest import FACE, HAS_FACE, output_name
-from emotion_tf.models import heads
+from emotion_tf.models import category_words, heads
 from emotion_tf.tfrecords import emotic, emotic_forms
 from emotion_tf.training.losses import Objective
 from emotion_tf.vectors import Vectors

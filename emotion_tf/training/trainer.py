@@ -15,8 +15,7 @@ import safetensors.numpy
 import tensorflow as tf
 
 from emotion_tf import manifest
-from emotion_tf.backbones import checkpoints as weight_files
-from emotion_tf.backbones import registry, weights
+from emotion_tf.backbones import registry, weight_files, weights
 from emotion_tf.data.records import Records
 from emotion_tf.engines import lowering
 from emotion_tf.engines.int8 import Int8Engine

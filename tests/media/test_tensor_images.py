@@ -5,16 +5,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from emotion_tf.media import images
-from emotion_tf.serving import graph_images
+from emotion_tf.media import images, tensor_images
 from tests import pictures
 
 PHOTO = Image.open(pictures.TEMPLE).resize((90, 60))
 decode = tf.function(
-    lambda x: graph_images.decode(x, 448), input_signature=[tf.TensorSpec((), tf.string)], autograph=False
+    lambda x: tensor_images.decode(x, 448), input_signature=[tf.TensorSpec((), tf.string)], autograph=False
 )
 orientation = tf.function(
-    graph_images.exif_orientation, input_signature=[tf.TensorSpec((), tf.string)], autograph=False
+    tensor_images.exif_orientation, input_signature=[tf.TensorSpec((), tf.string)], autograph=False
 )
 
 
@@ -46,7 +45,7 @@ def test_the_graph_sees_what_predict_sees(name):
     picture, (image, size) = images.decode(FILES[name]), decode(FILES[name])
     assert size.numpy().tolist() == [picture.width, picture.height]
     for framing in (images.Framing(32), images.Framing(75, crop=True), images.Framing(64, face=True)):
-        assert np.abs(graph_images.framed(image, framing) - framing.pixels(picture.image)).mean() < 1
+        assert np.abs(tensor_images.framed(image, framing) - framing.pixels(picture.image)).mean() < 1
 
 
 @given(st.integers(2, 90), st.binary(min_size=1, max_size=6))

@@ -1,4 +1,4 @@
-"""A model's part in an analysis: the passes that it needs, and the fields that it makes of them."""
+"""Finds a picture's people, and makes each one's fields from a model of people."""
 
 import functools
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -8,13 +8,14 @@ import numpy as np
 from PIL import Image
 
 from emotion_tf.backbones.spec import Network
-from emotion_tf.detection import people
+from emotion_tf.detection import bodies
 from emotion_tf.engines.engine import Engine
 from emotion_tf.engines.head import Head
 from emotion_tf.errors import PictureError
 from emotion_tf.inference import schema
 from emotion_tf.inference.analysis import Analysis, Look, Subject
-from emotion_tf.manifest import CONTEXT, FACE, HAS_FACE, PICTURE, ModelFolder
+from emotion_tf.inference.picture_reader import PictureReader
+from emotion_tf.manifest import CONTEXT, FACE, HAS_FACE, ModelFolder
 from emotion_tf.media import boxes, images
 from emotion_tf.models import saved
 from emotion_tf.results import Person
@@ -22,23 +23,6 @@ from emotion_tf.system import parallel
 from emotion_tf.vectors import Vectors
 
 NO_FACE_DETECTOR = "no face detector: people are read from body and context alone"
-
-
-class PictureReader:
-    """A4Net, on the whole picture or on one part of a person."""
-
-    def __init__(self, model: ModelFolder) -> None:
-        self.model, self._head = model, Head(model)
-        self.trunks = {PICTURE: saved.trunk(model)}
-
-    def look(self, part: str | None = None, person: int = 0) -> Look:
-        return Look(self.trunks[PICTURE].identity, self.model.manifest.picture.framing, part, person)
-
-    def looks(self, _: Analysis) -> list[Look]:
-        return [self.look()]
-
-    def fields(self, analysis: Analysis, part: str | None = None, person: int = 0) -> dict[str, Any]:
-        return schema.fields(self.model.manifest, self._head(analysis.features[self.look(part, person)]))
 
 
 class PeopleReader:
@@ -64,17 +48,17 @@ class PeopleReader:
         """Gives each picture its subjects."""
         find = self._find_faces if find_faces else None
         if detect:
-            analyses = self._detect(self._engine_for(people.network()), analyses)
+            analyses = self._detect(self._engine_for(bodies.network()), analyses)
         return parallel.ordered_map(functools.partial(self._cut_out, find), analyses, parallel.cores())
 
     def _detect(self, engine: Engine, analyses: Iterable[Analysis]) -> Iterator[Analysis]:
         def prepare(analysis: Analysis) -> tuple[Analysis, Vectors | None]:
-            return analysis, people.inputs(analysis.image) if analysis.image and analysis.job.boxes is None else None
+            return analysis, bodies.inputs(analysis.image) if analysis.image and analysis.job.boxes is None else None
 
         for analysis, outputs in engine.map(prepare, analyses):
             if outputs:
                 analysis.subjects = [
-                    Subject(box, float(score)) for box, score in zip(*people.read(outputs), strict=True)
+                    Subject(box, float(score)) for box, score in zip(*bodies.read(outputs), strict=True)
                 ]
             yield analysis
 

@@ -11,9 +11,8 @@ from emotion_tf.backbones import taps
 from emotion_tf.data import augmentation
 from emotion_tf.labels import Kind, Target
 from emotion_tf.manifest import BODY, CONTEXT, FACE, HAS_FACE, PICTURE, Manifest, ModelFolder, output_name
-from emotion_tf.media import images
+from emotion_tf.media import images, tensor_images
 from emotion_tf.models import saved
-from emotion_tf.serving import graph_images
 
 Tensors = dict[str, tf.Tensor]
 
@@ -58,7 +57,7 @@ class ExportedModel:
         if "pixels" in inputs:
             image, size = inputs["pixels"], tf.shape(inputs["pixels"])[1::-1]
         else:
-            image, size = graph_images.decode(
+            image, size = tensor_images.decode(
                 inputs["image_bytes"], images.DETAIL_SIDE if BODY in views else images.WORKING_SIDE
             )
         framings, found = {view: trunk.framing for view, trunk in self._manifest.trunks.items()}, {"size": size}
@@ -68,21 +67,21 @@ class ExportedModel:
 
         def body(box: tf.Tensor) -> tf.Tensor:
             top, left, height, width = tf.unstack(augmentation.window_of(box, *tf.unstack(tf.shape(image)[:2])))
-            return graph_images.framed(image[top : top + height, left : left + width], framings[BODY])
+            return tensor_images.framed(image[top : top + height, left : left + width], framings[BODY])
 
         def face(encoded: tf.Tensor) -> tf.Tensor:
             blank, read = (
                 lambda: tf.zeros((1, 1, 3), tf.uint8),
-                lambda: graph_images.decode(encoded, images.WORKING_SIDE)[0],
+                lambda: tensor_images.decode(encoded, images.WORKING_SIDE)[0],
             )
-            return graph_images.framed(tf.cond(encoded == b"", blank, read), framings[FACE])
+            return tensor_images.framed(tf.cond(encoded == b"", blank, read), framings[FACE])
 
         for view in views:
             if view in (BODY, FACE):
                 crop, each = (body, boxes) if view == BODY else (face, inputs["face_bytes"])
                 found[view] = tf.map_fn(crop, each, fn_output_signature=tf.float32)
             else:
-                found[view] = graph_images.framed(image, framings[view])
+                found[view] = tensor_images.framed(image, framings[view])
         return found
 
     def _answer(self, features: Tensors) -> Tensors:
