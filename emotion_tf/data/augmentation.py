@@ -9,12 +9,12 @@ import tensorflow as tf
 from emotion_tf.data import feeding
 from emotion_tf.data.rows import Rows
 from emotion_tf.manifest import BODY, FACE
+from emotion_tf.media import tensor_images
 from emotion_tf.media.images import FACE_SIDE, Framing
 from emotion_tf.vectors import Vectors
 
 # As torchvision's RandomResizedCrop, which EmoSet's authors train with.
 _ASPECTS, _ATTEMPTS = (3 / 4, 4 / 3), 10
-_JPEG_REDUCTIONS = (1, 2, 4, 8)
 _IMAGE = {"image": tf.io.FixedLenFeature((), tf.string)}
 _PEOPLE = {
     "people/box": tf.io.FixedLenSequenceFeature((4,), tf.float32, allow_missing=True),
@@ -36,35 +36,14 @@ def crop_box(height: tf.Tensor, width: tf.Tensor, min_area: float, draws: tf.Ten
     return tf.cast(tf.concat([corner, size], axis=0), tf.int32)
 
 
-def window_of(box: tf.Tensor, height: tf.Tensor, width: tf.Tensor) -> tf.Tensor:
-    """What `boxes.cut_out` takes for a box in fractions, as (top, left, height, width)."""
-    size = tf.stack([height, width])
-    corners = tf.cast(tf.round(tf.reshape(box, (2, 2))[:, ::-1] * tf.cast(size, tf.float32)), tf.int32)
-    start = tf.minimum(corners[0], size - 1)
-    return tf.concat([start, tf.maximum(corners[1] - start, 1)], axis=0)
-
-
 def cut(encoded: tf.Tensor, window: Window, size: int) -> tf.Tensor:
     """Part of a record's JPEG or PNG, as float pixels of shape (size, size, 3)."""
 
     def from_jpeg() -> tf.Tensor:
-        # Only the crop is decoded, and at the smallest scale that still leaves enough pixels.
         shape = tf.io.extract_jpeg_shape(encoded)
         box = window(shape[0], shape[1])
-        level = tf.reduce_sum(tf.cast(tf.reduce_min(box[2:]) >= size * np.array(_JPEG_REDUCTIONS[1:], "i4"), tf.int32))
-        decoders = [
-            lambda ratio=ratio: tf.io.decode_and_crop_jpeg(
-                encoded,
-                box // ratio,
-                channels=3,
-                ratio=ratio,
-                dct_method="INTEGER_ACCURATE",
-                try_recover_truncated=True,
-            )
-            for ratio in _JPEG_REDUCTIONS
-        ]
         # What is left to shrink is under half, which plain bilinear sampling covers.
-        return tf.image.resize(tf.switch_case(level, decoders), (size, size))
+        return tf.image.resize(tensor_images.reduced_jpeg(encoded, box, size, lenient=True), (size, size))
 
     def from_png() -> tf.Tensor:
         image = tf.io.decode_png(encoded, channels=3)
@@ -129,7 +108,9 @@ def person_batches(
                 found[view] = _as_face(tf.reshape(grey, (FACE_SIDE, FACE_SIDE, 1)), framing)
             else:
                 box = fields["people/box"][place] if view == BODY else tf.constant([0.0, 0, 1, 1])
-                found[view] = cut(fields["image"], lambda *shape, box=box: window_of(box, *shape), framing.size)
+                found[view] = cut(
+                    fields["image"], lambda *shape, box=box: tensor_images.window_of(box, *shape), framing.size
+                )
         flip = tf.random.stateless_uniform((), draw) < 0.5
         return {view: _finished(crop, flip) for view, crop in found.items()}
 

@@ -18,13 +18,8 @@ def decode(encoded: tf.Tensor, side: int) -> tuple[tf.Tensor, tf.Tensor]:
         shape, orientation = tf.io.extract_jpeg_shape(encoded, tf.int64)[:2], exif_orientation(encoded)
         limit = f"the picture is over the limit of {MAX_PIXELS // 1_000_000} megapixels"
         with tf.control_dependencies([tf.Assert(tf.reduce_prod(shape) <= MAX_PIXELS, [limit])]):
-            level = tf.reduce_sum(tf.cast(tf.reduce_min(shape) >= side * np.array(_JPEG_REDUCTIONS[1:]), tf.int32))
-        decoders = [
-            lambda ratio=ratio: tf.io.decode_jpeg(encoded, 3, ratio, dct_method="INTEGER_ACCURATE")
-            for ratio in _JPEG_REDUCTIONS
-        ]
-        size = tf.cast(tf.where(orientation > 4, shape, shape[::-1]), tf.int32)
-        return _upright(tf.switch_case(level, decoders), orientation), size
+            image = reduced_jpeg(encoded, tf.pad(tf.cast(shape, tf.int32), [[2, 0]]), side)
+        return _upright(image, orientation), tf.cast(tf.where(orientation > 4, shape, shape[::-1]), tf.int32)
 
     def from_others() -> tuple[tf.Tensor, tf.Tensor]:
         # A palette's transparency shows only if alpha is asked for, and GIF and BMP refuse to be asked.
@@ -36,6 +31,28 @@ def decode(encoded: tf.Tensor, side: int) -> tuple[tf.Tensor, tf.Tensor]:
 
     image, size = tf.cond(tf.io.is_jpeg(encoded), from_jpeg, from_others)
     return tf.ensure_shape(image, (None, None, 3)), size
+
+
+def reduced_jpeg(encoded: tf.Tensor, window: tf.Tensor, side: int, lenient: bool = False) -> tf.Tensor:
+    """Decodes only (top, left, height, width), at the smallest scale that leaves it a short `side`.
+
+    `lenient` takes a file that is cut short, as Pillow may have when it was checked.
+    """
+    level = tf.reduce_sum(tf.cast(tf.reduce_min(window[2:]) >= side * np.array(_JPEG_REDUCTIONS[1:], "i4"), tf.int32))
+    options = {"channels": 3, "dct_method": "INTEGER_ACCURATE", "try_recover_truncated": lenient}
+    decoders = [
+        lambda ratio=ratio: tf.io.decode_and_crop_jpeg(encoded, window // ratio, ratio=ratio, **options)
+        for ratio in _JPEG_REDUCTIONS
+    ]
+    return tf.switch_case(level, decoders)
+
+
+def window_of(box: tf.Tensor, height: tf.Tensor, width: tf.Tensor) -> tf.Tensor:
+    """What `boxes.cut_out` takes for a box in fractions, as (top, left, height, width)."""
+    size = tf.stack([height, width])
+    corners = tf.cast(tf.round(tf.reshape(box, (2, 2))[:, ::-1] * tf.cast(size, tf.float32)), tf.int32)
+    start = tf.minimum(corners[0], size - 1)
+    return tf.concat([start, tf.maximum(corners[1] - start, 1)], axis=0)
 
 
 def _on_white(image: tf.Tensor) -> tf.Tensor:

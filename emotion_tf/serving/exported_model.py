@@ -8,7 +8,6 @@ import tensorflow as tf
 
 from emotion_tf import labels
 from emotion_tf.backbones import taps
-from emotion_tf.data import augmentation
 from emotion_tf.labels import Kind, Target
 from emotion_tf.manifest import BODY, CONTEXT, FACE, HAS_FACE, PICTURE, Manifest, ModelFolder, output_name
 from emotion_tf.media import images, tensor_images
@@ -66,7 +65,7 @@ class ExportedModel:
             found["real"] = tf.reduce_all(boxes[:, 2:] > boxes[:, :2], axis=1)
 
         def body(box: tf.Tensor) -> tf.Tensor:
-            top, left, height, width = tf.unstack(augmentation.window_of(box, *tf.unstack(tf.shape(image)[:2])))
+            top, left, height, width = tf.unstack(tensor_images.window_of(box, *tf.unstack(tf.shape(image)[:2])))
             return tensor_images.framed(image[top : top + height, left : left + width], framings[BODY])
 
         def face(encoded: tf.Tensor) -> tf.Tensor:
