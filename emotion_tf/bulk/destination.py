@@ -11,7 +11,7 @@ from typing import Any, BinaryIO
 from emotion_tf.errors import EmotionError
 from emotion_tf.inference import formats
 from emotion_tf.results import Prediction
-from emotion_tf.system import atomic
+from emotion_tf.system import atomic, resuming
 
 STDOUT = "-"
 
@@ -41,7 +41,7 @@ class FileOutput(Output):
 
     def __init__(self, form: formats.Format, file: BinaryIO, journal: BinaryIO, settings: Mapping[str, Any]) -> None:
         super().__init__(form)
-        self._file, self._journal, self._settings = file, journal, json.loads(json.dumps(settings))
+        self._file, self._journal, self._settings = file, journal, settings
         self._kept = self._size = 0
 
     def recover(self, paths: Sequence[str]) -> None:
@@ -55,7 +55,7 @@ class FileOutput(Output):
             settings, *entries = map(json.loads, lines)
         except ValueError as error:
             raise EmotionError(f"{name} cannot be resumed, since its journal is lost: use --overwrite") from error
-        if changed := [key for key in self._settings if settings.get(key) != self._settings[key]]:
+        if changed := resuming.differences(settings, self._settings):
             raise EmotionError(f"{name} was begun with another {' and '.join(changed)}, so it cannot be resumed")
         for line, (path, stamp, failed, end) in zip(lines[1:], entries, strict=True):
             if end > size:

@@ -12,7 +12,7 @@ import numpy as np
 import safetensors.numpy
 
 from emotion_tf.errors import EmotionError
-from emotion_tf.system import atomic
+from emotion_tf.system import atomic, resuming
 
 if TYPE_CHECKING:
     import keras
@@ -34,7 +34,7 @@ class Checkpoints:
     """`identity` is all that decides the run's outcome. With `restart`, another run's checkpoint is set aside."""
 
     def __init__(self, path: Path, identity: Mapping[str, Any], seconds: float, restart: bool = False) -> None:
-        self._path, self._identity, self._seconds = path, json.loads(json.dumps(identity)), seconds
+        self._path, self._identity, self._seconds = path, identity, seconds
         self._last, self._cost = time.monotonic(), 0.01
         self.found = None
         try:
@@ -49,7 +49,7 @@ class Checkpoints:
                 identity, progress = (json.loads(file.metadata()[key]) for key in ("identity", "progress"))
         except (safetensors.SafetensorError, KeyError, TypeError, ValueError) as error:
             raise EmotionError(f"{self._path} is damaged ({error}): --overwrite starts afresh") from error
-        if changed := [key for key in self._identity | identity if identity.get(key) != self._identity.get(key)]:
+        if changed := resuming.differences(identity, self._identity):
             raise EmotionError(
                 f"{self._path.parents[1]} holds an unfinished run that differs in {', '.join(changed)}. "
                 "Repeat its command to resume it, or start afresh with --overwrite"
