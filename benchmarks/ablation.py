@@ -8,7 +8,7 @@ import numpy as np
 from scipy import stats
 
 from emotion_tf.data import records
-from emotion_tf.manifest import ModelFolder
+from emotion_tf.models.stored import ModelFolder
 from emotion_tf.system import framework
 from emotion_tf.tfrecords.layouts import SourceOptions
 

@@ -18,10 +18,10 @@ import numpy as np
 
 from emotion_tf.backbones import registry
 from emotion_tf.data import features, records
-from emotion_tf.engines.head import Head
+from emotion_tf.engines.head import HeadRunner
 from emotion_tf.engines.int8 import Int8Engine
 from emotion_tf.inference import schema
-from emotion_tf.manifest import ModelFolder
+from emotion_tf.models.stored import ModelFolder
 from emotion_tf.system import framework
 from emotion_tf.tfrecords.layouts import SourceOptions
 
@@ -51,7 +51,7 @@ def oasis(scratch: Path, fi: Path, table: Path) -> None:
                 [("path", "valence", "arousal"), *(rows[i] for i in np.flatnonzero(folds != fold))]
             )
         train("--flagfile=picture", f"--data={fi}", f"--data={part}", f"--run={scratch / str(fold)}")
-        head = Head(model := ModelFolder.open(scratch / str(fold)))
+        head = HeadRunner(model := ModelFolder.open(scratch / str(fold)))
         for row in np.flatnonzero(folds == fold):
             fields = schema.fields(model.manifest, head({name: column[row] for name, column in found.items()}))
             predicted[row] = fields["valence"], fields["arousal"], fields["neutral"]

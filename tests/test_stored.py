@@ -6,7 +6,7 @@ import pytest
 
 from emotion_tf.data.records import Records
 from emotion_tf.evaluation import scoring
-from emotion_tf.manifest import ModelFolder
+from emotion_tf.models.stored import ModelFolder
 
 STORED = Path(__file__).with_name("stored")
 

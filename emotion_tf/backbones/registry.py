@@ -7,6 +7,7 @@ from emotion_tf.backbones import plugins, weight_files
 from emotion_tf.backbones.spec import Backbone, Network, Request, TextTower
 from emotion_tf.cache import downloads
 from emotion_tf.errors import EmotionError
+from emotion_tf.manifest import Trunk
 from emotion_tf.media.images import FACE_SIDE, Framing
 
 if TYPE_CHECKING:
@@ -70,14 +71,14 @@ _SWIN_T = downloads.HubFile(
 )
 
 
-def _siglip2_vision(request: Request, merging: bool = False) -> "keras.Model":
+def _siglip2_vision(request: Request) -> "keras.Model":
     if request.weights or request.size != 224:
         raise EmotionError("siglip2 takes only its own weights, and pictures of 224 pixels")
     # First, so that a missing file is reported without the wait for TensorFlow.
     tensors = SIGLIP2_VISION.load() if request.pretrained else None
     from emotion_tf.backbones import siglip2
 
-    tower = siglip2.vision_tower(merging=merging)
+    tower = siglip2.vision_tower(merged_blocks=request.merged_blocks)
     if tensors:
         siglip2.load_vision_weights(tower, tensors)
     return tower
@@ -163,9 +164,7 @@ BACKBONES = {
         has_fast_path=True,
         text=TextTower(_TEXT_NETWORK, SIGLIP2_TEXT, SIGLIP2_TOKENIZER, length=64, logit_scale=112.67),
         pooling=_siglip2_pooling,
-        shortcut=Network(
-            f"siglip2 merging/1/{SIGLIP2_VISION.sha256}", lambda: _siglip2_vision(Request(224), merging=True)
-        ),
+        merged_blocks=3,
         any_size=False,
     ),
     **{f"convnextv2_{name}": Backbone(_CENTRE, functools.partial(_convnextv2, name)) for name in CONVNEXTV2_SIZES},
@@ -187,9 +186,15 @@ def find(name: str) -> Backbone:
     return BACKBONES[name]
 
 
-def pinned_trunk(name: str = DEFAULT, size: int = 224) -> Network:
-    """A backbone with the weights that it is pinned to."""
+def frozen_trunk(name: str = DEFAULT, framing: Framing | None = None) -> Trunk:
+    """A backbone as a new run takes it when it is not trained."""
     backbone = find(name)
-    identity = f"{name}/1/{backbone.files[0].sha256}"
-    build = functools.partial(backbone.build, Request(size))
-    return Network(identity, build, backbone.has_fast_path, pooling=backbone.pooling, shortcut=backbone.shortcut)
+    return Trunk(name, framing or backbone.framing, merged_blocks=backbone.merged_blocks)
+
+
+def pinned_trunk(trunk: Trunk | None = None) -> Network:
+    """A trunk, or else the default one, with the weights that its backbone is pinned to."""
+    trunk = trunk or frozen_trunk()
+    backbone = find(trunk.backbone)
+    build = functools.partial(backbone.build, Request.of(trunk))
+    return Network(trunk.identity(backbone.files[0].sha256), build, backbone.has_fast_path, pooling=backbone.pooling)

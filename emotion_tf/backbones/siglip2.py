@@ -26,25 +26,24 @@ class Shape:
     text_length: int = 64
     # These blocks still hold what the last ones discard on the way to a caption.
     late_blocks: tuple[int, ...] = (7, 9)
-    merged_blocks: int = 3
 
 
 BASE = Shape()
 
 
-def vision_tower(shape: Shape = BASE, merging: bool = False) -> keras.Model:
+def vision_tower(shape: Shape = BASE, merged_blocks: int = 0) -> keras.Model:
     """From `pixels` in 0..255 to `early` and `late` features and the embedding, `pooled`.
 
-    With `merging`, the last blocks see half as many tokens. That is not the published network, but close to it.
+    The last `merged_blocks` see half as many tokens. That is not the published network, but close to it.
     """
     pixels = keras.Input((shape.image_size, shape.image_size, 3), name="pixels")
     x = layers.Rescaling(1 / 127.5, -1, name="normalise")(pixels)
     x = own_layers.Patches(shape.width, shape.patch_size, shape.patch_size, name="patches")(x)
     x = ops.reshape(x, (-1, (shape.image_size // shape.patch_size) ** 2, shape.width))
     final_norm, scorer = _norm("final_norm"), layers.Dense(shape.heads, use_bias=False, name="pool_scores")
-    whole = shape.depth - shape.merged_blocks * merging
+    whole = shape.depth - merged_blocks
     blocks = _encoder(own_layers.Shift(name="positions")(x), shape, range(whole))
-    if merging:
+    if merged_blocks:
         # The pooling's own attention, asked early, tells which tokens it will want.
         groups = token_merging.Groups(blocks[-1], ops.sum(ops.softmax(scorer(final_norm(blocks[-1])), axis=1), axis=2))
         blocks += map(groups.spread, _encoder(groups.means, shape, range(whole, shape.depth), groups.attention_bias))

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from emotion_tf.cache import downloads
+from emotion_tf.manifest import Trunk
 from emotion_tf.media.images import Framing
 
 if TYPE_CHECKING:
@@ -16,8 +17,7 @@ class Network:
     """A Keras model to be built on demand. Equal identities promise equal outputs, for the caches.
 
     `ranges` are what the fast path needs to know of convolutions' outputs. `pooling` builds only the part
-    from `pooled_map` to `pooled`, which is all that Grad-CAM needs beside the fast path. That path, and a
-    SavedModel, run a `shortcut`, which is cheaper and nearly equal, in the network's place.
+    from `pooled_map` to `pooled`, which is all that Grad-CAM needs beside the fast path.
     """
 
     identity: str
@@ -25,7 +25,6 @@ class Network:
     has_fast_path: bool = False
     ranges: Mapping[str, Sequence[float]] = dataclasses.field(default_factory=dict)
     pooling: Callable[[], "keras.Model"] | None = None
-    shortcut: "Network | None" = None
 
 
 @dataclasses.dataclass(frozen=True)
@@ -43,18 +42,26 @@ class TextTower:
 class Request:
     """Which trunk to build. `weights` is a hub name or a path; None takes the backbone's own, if `pretrained`.
 
-    `stages` name the branches that get their own copy of the last stage, where the backbone offers that.
+    The other fields are a `Trunk`'s.
     """
 
     size: int
     pretrained: bool = True
     weights: str | None = None
     stages: tuple[str, ...] = ()
+    merged_blocks: int = 0
+
+    @classmethod
+    def of(cls, trunk: Trunk, pretrained: bool = True, weights: str | None = None) -> "Request":
+        return cls(trunk.framing.size, pretrained, weights, trunk.stages, trunk.merged_blocks)
 
 
 @dataclasses.dataclass(frozen=True)
 class Backbone:
-    """`files` are the pinned downloads of its own weights. A backbone without any is saved with each run."""
+    """`files` are the pinned downloads of its own weights. A backbone without any is saved with each run.
+
+    `merged_blocks` is what a new run takes while the backbone is frozen.
+    """
 
     framing: Framing
     build: Callable[[Request], "keras.Model"]  # A trunk, as taps.py describes it.
@@ -62,5 +69,5 @@ class Backbone:
     has_fast_path: bool = False
     text: TextTower | None = None
     pooling: Callable[[], "keras.Model"] | None = None
-    shortcut: Network | None = None
+    merged_blocks: int = 0
     any_size: bool = True

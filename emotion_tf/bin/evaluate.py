@@ -11,7 +11,7 @@ from absl import flags
 
 from emotion_tf.bin import command, shared_flags
 from emotion_tf.data import records
-from emotion_tf.manifest import ModelFolder
+from emotion_tf.models.stored import ModelFolder
 
 FLAGS = flags.FlagValues()
 flags.DEFINE_string("data", None, "A folder of records, class folders or a label table.", FLAGS)

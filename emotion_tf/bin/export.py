@@ -9,7 +9,7 @@ from pathlib import Path
 from absl import flags
 
 from emotion_tf.bin import command, shared_flags
-from emotion_tf.manifest import ModelFolder
+from emotion_tf.models.stored import ModelFolder
 
 FLAGS = flags.FlagValues()
 flags.DEFINE_string("output", None, "The folder that holds the model's versions.", FLAGS)

@@ -57,7 +57,7 @@ def of_rows(
 
 def for_head(manifest: Manifest, parts: Sequence[rows.Rows], of_view: Callable[[str], Vectors]) -> Vectors:
     """The inputs of a model's head, from each of its views' features."""
-    if not manifest.reads_people:
+    if not manifest.head.is_mbn:
         return of_view(PICTURE)
     return {view: of_view(view)["pooled"] for view in manifest.trunks} | {HAS_FACE: rows.has_face(parts)}
 

@@ -35,7 +35,7 @@ class Explainer:
     def __init__(self, predictor: Predictor, words: Sequence[str] | None = None) -> None:
         self._predictor, manifest = predictor, predictor.manifest
         self._first, directions = manifest.targets[0], None
-        self._branches = [t for t in manifest.targets if t.name in set(manifest.branches) & set(labels.LATE_ATTRIBUTES)]
+        self._branches = [target for target in manifest.attributes if target.name in labels.LATE_ATTRIBUTES]
         if words:
             free, directions = predictor.free_target(words)
             self._first = dataclasses.replace(free, name=WORDS)

@@ -2,14 +2,14 @@
 
 from emotion_tf import manifest
 from emotion_tf.engines.runtime import Session
+from emotion_tf.models import stored
 from emotion_tf.vectors import Vectors
 
 
-class Head:
-    def __init__(self, model: manifest.ModelFolder) -> None:
-        weights = model.tensors(manifest.HEAD_WEIGHTS)
-        self._session = Session(model.read(manifest.HEAD_GRAPH), weights=weights)
-        self.widths = {name: shape[1] for name, shape in self._session.shapes.items() if name not in weights}
+class HeadRunner:
+    def __init__(self, model: stored.ModelFolder) -> None:
+        weights = model.tensors(stored.HEAD_WEIGHTS)
+        self._session = Session(model.read(stored.HEAD_GRAPH), weights=weights)
         self._targets = model.manifest.targets
 
     def __call__(self, features: Vectors) -> Vectors:

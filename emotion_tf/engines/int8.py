@@ -24,13 +24,13 @@ _MAX_WORKERS = 12
 class Int8Engine:
     def __init__(self, network: Network) -> None:
         self.identity = self.identity_of(network)
-        self._graph = _graph_file(network.shortcut or network, self.identity)
+        self._graph = _graph_file(network, self.identity)
         self._sessions: dict[int, Session] = {}
         self._lock = threading.Lock()
 
     @staticmethod
     def identity_of(network: Network) -> str:
-        return f"int8/{_LOWERING_VERSION}/{(network.shortcut or network).identity}"
+        return f"int8/{_LOWERING_VERSION}/{network.identity}"
 
     def map(
         self, prepare: Callable[[Item], tuple[Context, Vectors | None]], items: Iterable[Item]

@@ -20,13 +20,13 @@ class Session:
         options.log_severity_level = 3
         self._session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
         self._outputs = [output.name for output in self._session.get_outputs()]
-        self.shapes = {tensor.name: tensor.shape for tensor in self._session.get_inputs()}
+        self._inputs = [tensor.name for tensor in self._session.get_inputs()]
         self._weights = weights or {}
 
     def __call__(self, example: Vectors) -> Vectors:
         feeds = {
             name: self._weights[name] if name in self._weights else example[name][None].astype(np.float32)
-            for name in self.shapes
+            for name in self._inputs
         }
         outputs = self._session.run(None, feeds)
         # A copy, since a view would keep the runtime's buffer alive.

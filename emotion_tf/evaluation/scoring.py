@@ -9,11 +9,11 @@ from emotion_tf import labels, manifest
 from emotion_tf.data import features, rows
 from emotion_tf.data.records import Records
 from emotion_tf.data.rows import Rows
-from emotion_tf.engines.head import Head
+from emotion_tf.engines.head import HeadRunner
 from emotion_tf.errors import EmotionError
 from emotion_tf.evaluation import metrics
 from emotion_tf.labels import Kind, Target
-from emotion_tf.models import saved
+from emotion_tf.models import saved, stored
 from emotion_tf.system.progress import log
 from emotion_tf.tfrecords import splits
 from emotion_tf.vectors import Vectors
@@ -22,17 +22,17 @@ ALL = "all"
 
 
 def evaluate(
-    model: manifest.ModelFolder, records: Records, split: str | None = None, engine: str = "auto"
+    model: stored.ModelFolder, records: Records, split: str | None = None, engine: str = "auto"
 ) -> dict[str, Any]:
     """The report that docs/training.md describes."""
-    if model.manifest.reads_people and not records.people:
+    if model.manifest.head.is_mbn and not records.people:
         raise EmotionError("this model reads people, so it needs data with a box for each, such as EMOTIC")
     pairs, unit = _shared_targets(model.manifest, records), "people" if records.people else "pictures"
-    seen = model.tensors(manifest.SEEN_PICTURES)
+    seen = model.tensors(stored.SEEN_PICTURES)
     chosen, parts = _choose(records, split, seen)
     truth = {ours.name: rows.translate(rows.labels_of(parts, theirs), theirs, ours) for theirs, ours in pairs}
 
-    pictures, head = rows.pictures_of(parts), Head(model)
+    pictures, head = rows.pictures_of(parts), HeadRunner(model)
 
     def of_view(view: str) -> Vectors:
         return features.of_rows(parts, saved.trunk(model, view), model.manifest.trunks[view].framing, engine, view)
@@ -53,7 +53,7 @@ def evaluate(
         "skipped": records.skipped,
         "targets": targets,
     }
-    if model.manifest.reads_people:
+    if model.manifest.head.is_mbn:
         report["with_a_face"] = int(rows.has_face(parts).sum())
     ratings = [targets.get(name, {}) for name in labels.DIMENSIONS]
     if all(figures.get("mae") is not None for figures in ratings):

@@ -10,14 +10,15 @@ from PIL import Image
 from emotion_tf.backbones.spec import Network
 from emotion_tf.detection import bodies
 from emotion_tf.engines.engine import Engine
-from emotion_tf.engines.head import Head
+from emotion_tf.engines.head import HeadRunner
 from emotion_tf.errors import PictureError
 from emotion_tf.inference import schema
 from emotion_tf.inference.analysis import Analysis, Look, Subject
 from emotion_tf.inference.picture_reader import PictureReader
-from emotion_tf.manifest import CONTEXT, FACE, HAS_FACE, ModelFolder
+from emotion_tf.manifest import CONTEXT, FACE, HAS_FACE
 from emotion_tf.media import boxes, images
 from emotion_tf.models import saved
+from emotion_tf.models.stored import ModelFolder
 from emotion_tf.results import Person
 from emotion_tf.system import parallel
 from emotion_tf.vectors import Vectors
@@ -30,7 +31,7 @@ class PeopleReader:
 
     def __init__(self, model: ModelFolder, engine_for: Callable[[Network], Engine]) -> None:
         model.manifest.check_reportable()
-        self.model, self._head, self._engine_for = model, Head(model), engine_for
+        self.model, self._head, self._engine_for = model, HeadRunner(model), engine_for
         self._expression = PictureReader(ModelFolder.open("face"))
         self.trunks = {view: saved.trunk(model, view) for view in model.manifest.trunks} | self._expression.trunks
 
@@ -106,7 +107,7 @@ class PeopleReader:
 
     def head_inputs(self, analysis: Analysis, person: int) -> Vectors:
         found = {view: analysis.features[look]["pooled"] for view, look in self.views(analysis, person).items()}
-        blanks = {name: np.zeros(width, "f4") for name, width in self._head.widths.items()}
+        blanks = {name: np.zeros(width, "f4") for name, width in self.model.manifest.head.widths.items()}
         return blanks | found | {HAS_FACE: np.array([FACE in found], "f4")}
 
     def fields(self, analysis: Analysis) -> dict[str, Any]:

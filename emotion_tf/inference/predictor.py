@@ -19,9 +19,9 @@ from emotion_tf.inference.analysis import Analysis, Job, Look, with_features
 from emotion_tf.inference.people_reader import PeopleReader
 from emotion_tf.inference.picture_reader import PictureReader
 from emotion_tf.labels import Kind, Target, distinct_classes, tidy
-from emotion_tf.manifest import ModelFolder
 from emotion_tf.media.images import PictureInput
 from emotion_tf.models import saved
+from emotion_tf.models.stored import ModelFolder
 from emotion_tf.results import Prediction
 from emotion_tf.system import framework, parallel
 
@@ -47,14 +47,14 @@ class Predictor:
         self.model, self.manifest, self._choice = model, model.manifest, engine
         self._engines: dict[str, Engine] = {}
         self._lock = threading.Lock()
-        self.picture = None if self.manifest.reads_people else PictureReader(model)
+        self.picture = None if self.manifest.head.is_mbn else PictureReader(model)
         for trunk in (self.picture or self.people).trunks.values():
             self._engine_for(trunk)
 
     @functools.cached_property
     def people(self) -> PeopleReader:
         """This model if it reads people, else the shipped one."""
-        return PeopleReader(self.model if self.manifest.reads_people else ModelFolder.open("people"), self._engine_for)
+        return PeopleReader(self.model if self.manifest.head.is_mbn else ModelFolder.open("people"), self._engine_for)
 
     def _engine_for(self, network: Network) -> Engine:
         with self._lock:

@@ -17,7 +17,7 @@ def fields(manifest: Manifest, outputs: Vectors) -> dict[str, Any]:
     found: dict[str, Any] = {}
     for target in manifest.targets:
         name, values = target.name, outputs[target.name]
-        if name in manifest.branches:
+        if target in manifest.attributes:
             found.setdefault("attributes", {})[name] = _attribute(target, values)
         elif target.kind is Kind.NUMBER:
             (found if name in labels.DIMENSIONS else found.setdefault("numbers", {}))[name] = _round(values[0])

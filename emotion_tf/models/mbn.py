@@ -13,7 +13,6 @@ from emotion_tf.backbones import layers as own_layers
 from emotion_tf.manifest import FACE, HAS_FACE, PERSON_VIEWS, Manifest
 from emotion_tf.models import heads
 
-FUSION_WIDTH = 256
 _DROPOUT = 0.5
 
 
@@ -21,20 +20,20 @@ def views_of(manifest: Manifest) -> list[str]:
     return [view for view in PERSON_VIEWS if view in manifest.trunks]
 
 
-def head(widths: Mapping[str, int], manifest: Manifest) -> keras.Model:
+def head(manifest: Manifest) -> keras.Model:
     """From each view's features to each target's output. An unseen face counts as zeros, whatever is passed.
 
     The adapted head also reads the features directly, so that it can start from what the class names predict.
     """
-    inputs = {view: keras.Input((widths[view],), name=view) for view in views_of(manifest)}
-    features = dict(inputs) if manifest.published else {view: heads.standardised(x, view) for view, x in inputs.items()}
+    inputs = {view: keras.Input((manifest.head.widths[view],), name=view) for view in views_of(manifest)}
+    features = {view: heads.standardised(x, view) if manifest.head.is_adapted else x for view, x in inputs.items()}
     if FACE in inputs:
         inputs[HAS_FACE] = keras.Input((1,), name=HAS_FACE)
         features[FACE] = features[FACE] * inputs[HAS_FACE]
     joined = ops.concatenate(list(features.values()), axis=1)
-    x = layers.Dense(FUSION_WIDTH, name="fusion")(joined)
+    x = layers.Dense(manifest.head.hidden_width, name="fusion")(joined)
     x = own_layers.Dropout(_DROPOUT, name="fusion_dropout")(ops.relu(own_layers.batch_norm("fusion_norm")(x)))
-    if not manifest.published:
+    if manifest.head.is_adapted:
         x = ops.concatenate([joined, own_layers.Gain(name="fusion_gain", trainable=False)(x)], axis=1)
     return keras.Model(inputs, heads.outputs(dict.fromkeys(manifest.targets, x)), name="mbn_head")
 

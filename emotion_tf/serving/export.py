@@ -10,7 +10,7 @@ from PIL import Image
 from tensorflow_serving.apis import prediction_log_pb2
 
 from emotion_tf.errors import EmotionError
-from emotion_tf.manifest import MANIFEST, ModelFolder
+from emotion_tf.models.stored import MANIFEST, ModelFolder
 from emotion_tf.serving import signatures
 from emotion_tf.serving.exported_model import ExportedModel
 from emotion_tf.system import atomic

@@ -9,9 +9,10 @@ import tensorflow as tf
 from emotion_tf import labels
 from emotion_tf.backbones import taps
 from emotion_tf.labels import Kind, Target
-from emotion_tf.manifest import BODY, CONTEXT, FACE, HAS_FACE, PICTURE, Manifest, ModelFolder, output_name
+from emotion_tf.manifest import BODY, CONTEXT, FACE, HAS_FACE, PICTURE, Manifest, output_name
 from emotion_tf.media import images, tensor_images
 from emotion_tf.models import saved
+from emotion_tf.models.stored import ModelFolder
 
 Tensors = dict[str, tf.Tensor]
 
@@ -22,10 +23,10 @@ class ExportedModel:
     def __init__(self, model: ModelFolder) -> None:
         self._manifest, self._head = model.manifest, saved.head(model)
         networks = {view: saved.trunk(model, view) for view in model.manifest.trunks}
-        distinct = {network.identity: network.shortcut or network for network in networks.values()}
+        distinct = {network.identity: network for network in networks.values()}
         built = {identity: _traced(network.build()) for identity, network in distinct.items()}
         self._trunks = {view: built[network.identity] for view, network in networks.items()}
-        self._widths = {name: tensor.shape[1] for name, tensor in self._head.input.items()}
+        self._widths = model.manifest.head.widths
 
     def __call__(self, **inputs: tf.Tensor) -> Tensors:
         views = [view for view in self._manifest.trunks if view != FACE or "face_bytes" in inputs]
@@ -34,7 +35,7 @@ class ExportedModel:
         )
         seen = tf.map_fn(functools.partial(self._look, views), inputs, fn_output_signature=kinds)
         sizes = dict(zip(("width", "height"), tf.unstack(seen["size"], 2, axis=1), strict=True))
-        if not self._manifest.reads_people:
+        if not self._manifest.head.is_mbn:
             return self._answer(self._trunks[PICTURE](seen[PICTURE])) | sizes
 
         grid, features = tf.shape(inputs["boxes"])[:2], {}
@@ -112,7 +113,7 @@ def _traced(trunk: keras.Model) -> Callable[[tf.Tensor], Tensors]:
 
 def _named(manifest: Manifest, target: Target, outputs: tf.Tensor) -> Tensors:
     """What `reading.fields` and `signatures.values` make of one target."""
-    name, is_attribute = target.name, target.name in manifest.branches
+    name, is_attribute = target.name, target in manifest.attributes
     if target.kind is Kind.NUMBER:
         key = f"attributes.{name}" if is_attribute else name if name in labels.DIMENSIONS else f"numbers.{name}"
         return {key: tf.clip_by_value(outputs[:, 0], *target.bounds) if target.bounds else outputs[:, 0]}

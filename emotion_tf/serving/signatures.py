@@ -16,7 +16,7 @@ class Spec(NamedTuple):
 
 def inputs(manifest: Manifest) -> dict[str, dict[str, Spec]]:
     """By signature. The first axis is the pictures, and in `boxes` and `face_bytes` the second is their people."""
-    boxes = {"boxes": Spec("float32", (None, None, 4))} if manifest.reads_people else {}
+    boxes = {"boxes": Spec("float32", (None, None, 4))} if manifest.head.is_mbn else {}
     found = {
         DEFAULT: {"image_bytes": Spec("string", (None,)), **boxes},
         "pixels": {"pixels": Spec("uint8", (None, None, None, 3)), **boxes},
@@ -29,7 +29,7 @@ def inputs(manifest: Manifest) -> dict[str, dict[str, Spec]]:
 
 def outputs(manifest: Manifest) -> dict[str, Spec]:
     dtypes = {str: "string", bool: "bool", int: "int32", float: "float32"}
-    leading = (None, None) if manifest.reads_people else (None,)
+    leading = (None, None) if manifest.head.is_mbn else (None,)
     found = {}
     for name, value in blank(manifest).items():
         example, shape = (value[0], (len(value),)) if isinstance(value, list) else (value, ())
@@ -39,7 +39,7 @@ def outputs(manifest: Manifest) -> dict[str, Spec]:
 
 def blank(manifest: Manifest) -> dict[str, Any]:
     """The outputs for a box that only pads its picture's list: zeros and empty strings."""
-    example = formats.sample(None, manifest) if manifest.reads_people else formats.sample(manifest, None)
+    example = formats.sample(None, manifest) if manifest.head.is_mbn else formats.sample(manifest, None)
     filled = values(example.people[0] if example.people else example)
     return {name: [type(x)() for x in v] if isinstance(v, list) else type(v)() for name, v in filled.items()}
 

@@ -20,7 +20,7 @@ def set_up(plan: Plan, labels: Vectors, recipe: Recipe) -> fitting.Task:
     schedule = fitting.schedule(recipe, plan.cluster.replicas, plan.training_count, BATCH_SIZE, EPOCHS)
     with plan.cluster.strategy.scope():
         trunk = plan.origins[PICTURE].build(precision)
-        head = a4net.head(a4net.feature_widths(trunk), manifest)
+        head = a4net.head(manifest.with_widths(a4net.feature_widths(trunk)))
         network = a4net.whole(taps.vectors_only(trunk), head)
         objective = fitting.objective(manifest, manifest.targets, recipe)
         optimizer = fitting.optimizer(recipe, schedule, LEARNING_RATE, network, objective, precision)

@@ -62,7 +62,7 @@ def objective(manifest: Manifest, targets: Sequence[Target], recipe: Recipe) -> 
     """A4Net's. The user's own targets have fixed weights; a branch's is learned unless the recipe gives it."""
     weights = {t.name: _NUMBER_WEIGHT if t.kind is Kind.NUMBER else 1.0 for t in manifest.own_targets}
     by_flag = zip(ATTRIBUTES, recipe.loss_weights or (), strict=False)
-    return Objective(targets, weights | {name: weight for name, weight in by_flag if name in manifest.branches})
+    return Objective(targets, weights | {name: weight for name, weight in by_flag if name in manifest.head.branches})
 
 
 def schedule(

@@ -38,7 +38,7 @@ def set_up(plan: Plan, labels: Vectors, recipe: Recipe) -> fitting.Task:
 
     keras.utils.set_random_seed(recipe.seed)  # Again, since a cold cache has built a trunk meanwhile.
     with plan.cluster.strategy.scope():
-        head = a4net.head({name: column.shape[1] for name, column in found.items()}, manifest)
+        head = a4net.head(manifest.with_widths({name: column.shape[1] for name, column in found.items()}))
         objective = fitting.objective(manifest, manifest.targets, recipe)
         optimizer = fitting.optimizer(recipe, schedule, LEARNING_RATE, head, objective)
     magnification = {name: heads.measure_input(head, name, training[name])[0] for name in head.input}["pooled"]
@@ -78,7 +78,7 @@ def _start(
 
 
 def _restrain_branches(head: keras.Model, manifest: Manifest, objective: Objective, count: int) -> None:
-    for name in a4net.fused_branches(manifest):
+    for name in manifest.head.branches:
         early, gain = name in EARLY_ATTRIBUTES, a4net.fusion_weight(head, name)
         # An early branch's vector is not zero at first, and would blur what the class names predict.
         gain.assign(0.0 if early else count / (count + _HALF_TRUST))

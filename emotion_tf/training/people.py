@@ -33,9 +33,9 @@ def set_up(plan: Plan, labels: Vectors, recipe: Recipe) -> fitting.Task:
     schedule = fitting.schedule(recipe, plan.cluster.replicas, count, *sizes)
     precision = trunks.precision_of(recipe) if from_pixels else "float32"
     # The paper's margin is in the ratings' own units.
-    units = fitting.Units(manifest.targets, labels, raw=list(labels) if manifest.published else ())
+    units = fitting.Units(manifest.targets, labels, raw=list(labels) if not manifest.head.is_adapted else ())
     rates = {t.name: _rates(labels[t.name]) for t in manifest.targets if t.kind is Kind.MULTILABEL}
-    if manifest.published:
+    if not manifest.head.is_adapted:
         criteria = Criteria(recipe.people.class_weights, rates, recipe.people.margin)
     else:
         criteria = Criteria("equal")
@@ -44,11 +44,11 @@ def set_up(plan: Plan, labels: Vectors, recipe: Recipe) -> fitting.Task:
     with plan.cluster.strategy.scope():
         trained = {view: origin.build(precision) for view, origin in plan.origins.items() if origin.trained}
         widths = {view: trunk.output["pooled"].shape[1] for view, trunk in trained.items()}
-        head = mbn.head(widths | {view: found[view].shape[1] for view in fixed}, manifest)
+        head = mbn.head(manifest.with_widths(widths | {view: found[view].shape[1] for view in fixed}))
         network = mbn.whole(trained, head)
         objective = Objective(manifest.targets, dict.fromkeys(labels, 1.0), criteria)
         optimizer = fitting.optimizer(recipe, schedule, rate, network, objective, precision)
-    if manifest.published:
+    if not manifest.head.is_adapted:
         _start_at_means(head, manifest, labels)
     else:
         table = few_people.LabelStatistics.of(manifest.targets, labels, recipe.people.label_table)

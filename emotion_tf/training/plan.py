@@ -15,8 +15,9 @@ from emotion_tf.data.rows import Rows
 from emotion_tf.engines.keras_engine import KerasEngine
 from emotion_tf.errors import EmotionError
 from emotion_tf.labels import Kind, Target
-from emotion_tf.manifest import FACE, PICTURE, SEEN_PICTURES, Manifest, ModelFolder
+from emotion_tf.manifest import FACE, FREE_BRANCH, PICTURE, Architecture, Head, Manifest
 from emotion_tf.media.images import Framing
+from emotion_tf.models.stored import SEEN_PICTURES, ModelFolder
 from emotion_tf.system.progress import log
 from emotion_tf.tfrecords import splits
 from emotion_tf.training import trunks
@@ -96,7 +97,7 @@ def make(sets: Sequence[Records], recipe: Recipe, cluster: Cluster) -> Plan:
         raise EmotionError("--hidden_layer is for whole pictures on a frozen backbone, and no --probe")
 
     if base:
-        if base.manifest.reads_people:
+        if base.manifest.head.is_mbn:
             raise EmotionError("--probe takes a model of whole pictures; give a people model's run as --body")
         network, origins = (
             base.manifest,
@@ -106,8 +107,8 @@ def make(sets: Sequence[Records], recipe: Recipe, cluster: Cluster) -> Plan:
         network, origins = _mbn(sets, recipe, training)
     else:
         network, origins = _a4net(given, own, recipe)
-    branches = network.targets[len(network.own_targets) :]
-    if clash := [target.name for target in own if target.name in network.branches]:
+    branches = network.attributes
+    if clash := [target.name for target in own if target.name in {branch.name for branch in branches}]:
         raise EmotionError(f"{clash[0]!r} is one of that run's branches: rename the column")
     inherited = dict.fromkeys(origin.run[0].manifest.terms for origin in origins.values() if origin.run)
     manifest = dataclasses.replace(
@@ -160,10 +161,9 @@ def _a4net(
     branches = [target for target in branches if target not in own]
     names = tuple(target.name for target in branches)
     origin = trunks.for_pictures(recipe, names)
-    network = Manifest(
-        {PICTURE: origin.spec}, tuple(branches), None, names, published=origin.trained, hidden_layer=recipe.hidden_layer
-    )
-    return network, {PICTURE: origin}
+    architecture = Architecture.A4NET if origin.trained else Architecture.A4NET_ADAPTED
+    head = Head(architecture, branches=names + (FREE_BRANCH,) * recipe.hidden_layer)
+    return Manifest({PICTURE: origin.spec}, head, tuple(branches)), {PICTURE: origin}
 
 
 def _mbn(
@@ -183,7 +183,8 @@ def _mbn(
     published = trained or recipe.people.fusion == "published"
     if published and recipe.people.label_table:
         raise EmotionError("--label_table is for --fusion=adapted")
-    return Manifest({view: origin.spec for view, origin in origins.items()}, (), None, (), published=published), origins
+    head = Head(Architecture.MBN if published else Architecture.MBN_ADAPTED)
+    return Manifest({view: origin.spec for view, origin in origins.items()}, head, ()), origins
 
 
 def _divide(sets: Sequence[Records], val_fraction: float) -> tuple[list[Rows], list[Rows]]:

@@ -5,11 +5,11 @@ import functools
 import keras
 import numpy as np
 
-from emotion_tf import manifest
 from emotion_tf.backbones import weights
 from emotion_tf.data import feeding
-from emotion_tf.manifest import PICTURE, ModelFolder, output_name
-from emotion_tf.models import a4net, heads
+from emotion_tf.manifest import PICTURE, output_name
+from emotion_tf.models import a4net, heads, stored
+from emotion_tf.models.stored import ModelFolder
 from emotion_tf.training import fitting, loop
 from emotion_tf.training.plan import Plan
 from emotion_tf.training.recipe import Recipe
@@ -26,7 +26,7 @@ def set_up(plan: Plan, labels: Vectors, recipe: Recipe) -> fitting.Task:
     found = plan.features(trunk.network)
     schedule = fitting.schedule(recipe, plan.cluster.replicas, count, _BATCH_SIZE, _EPOCHS)
     with plan.cluster.strategy.scope():
-        head = a4net.head({name: column.shape[1] for name, column in found.items()}, plan.manifest)
+        head = a4net.head(plan.manifest)
         # The new layers are the head's own, so training them here trains them there.
         new_layers = {output_name(index): heads.output_layer(head, index) for index in range(len(targets))}
         fusion = keras.Model(head.input, new_layers[output_name(0)].input)
@@ -45,9 +45,9 @@ def set_up(plan: Plan, labels: Vectors, recipe: Recipe) -> fitting.Task:
 
 def _inherit(head: keras.Model, base: ModelFolder, new_outputs: int) -> None:
     """Copies all but the base's own output layers. The branches' outputs move up behind the new ones."""
-    tensors, old_outputs = base.tensors(manifest.HEAD_WEIGHTS), len(base.manifest.own_targets)
+    tensors, old_outputs = base.tensors(stored.HEAD_WEIGHTS), len(base.manifest.own_targets)
     inherited = {name: value for name, value in tensors.items() if not name.startswith("output")}
-    for branch in range(len(base.manifest.branches)):
+    for branch in range(len(base.manifest.attributes)):
         for part in range(2):
             old, new = (f"{output_name(first + branch)}_layer/{part}" for first in (old_outputs, new_outputs))
             inherited[new] = tensors[old]

@@ -10,8 +10,8 @@ from emotion_tf.data import rows
 from emotion_tf.drawing.artist import Artist
 from emotion_tf.inference import predictor
 from emotion_tf.inference.analysis import Job
-from emotion_tf.manifest import ModelFolder
 from emotion_tf.media import boxes, images
+from emotion_tf.models.stored import ModelFolder
 from emotion_tf.training.plan import Plan
 
 

@@ -14,16 +14,15 @@ import numpy as np
 import safetensors.numpy
 import tensorflow as tf
 
-from emotion_tf import manifest
 from emotion_tf.backbones import registry, weight_files, weights
 from emotion_tf.data.records import Records
 from emotion_tf.engines import lowering
 from emotion_tf.engines.int8 import Int8Engine
 from emotion_tf.errors import EmotionError
 from emotion_tf.evaluation import metrics
-from emotion_tf.manifest import ModelFolder
 from emotion_tf.media import images
-from emotion_tf.models import a4net
+from emotion_tf.models import a4net, stored
+from emotion_tf.models.stored import ModelFolder
 from emotion_tf.system.progress import log
 from emotion_tf.training import fine_tuning, fitting, frozen, loop, people, plan, probe, samples, workspace
 from emotion_tf.training.checkpoints import Checkpoints
@@ -49,13 +48,13 @@ def train(sets: Sequence[Records], place: workspace.Workspace, recipe: Recipe, c
             place.begin(resumed=bool(checkpoints.found))
         keras.utils.set_random_seed(recipe.seed)
         labels, count = planned.labels(), planned.training_count
-        way = probe if planned.base else people if planned.manifest.reads_people else None
+        way = probe if planned.base else people if planned.manifest.head.is_mbn else None
         way = way or (fine_tuning if recipe.trains_trunk else frozen)
         task = way.set_up(planned, fitting.cut(labels, slice(count)), recipe)
         if recipe.dropout is not None:
             fitting.set_dropout(task.problem.network, recipe.dropout)
         validation = Validation(task, planned.manifest, fitting.cut(labels, slice(count, None)))
-        fusion = {name: a4net.fusion_weight(task.head, name) for name in a4net.fused_branches(planned.manifest)}
+        fusion = {name: a4net.fusion_weight(task.head, name) for name in planned.manifest.head.branches}
         logs = place.logs if cluster.is_chief else None
         with contextlib.closing(Summaries(logs, task.problem, fusion, place.profile)) as summaries:
             summaries.settings(_settings(recipe, task.problem.schedule), trial=str(place.run.absolute()))
@@ -152,12 +151,13 @@ def _write(
 ) -> ModelFolder:
     files = {
         **task.trunk_files(),
-        manifest.HEAD_WEIGHTS: safetensors.numpy.save(_compact(weights.tensors_of(task.head))),
-        manifest.HEAD_GRAPH: lowering.lower(task.head, weightless=True),
-        manifest.SEEN_PICTURES: safetensors.numpy.save(planned.seen_pictures()),
-        manifest.TRAINING_RECORD: json.dumps(record, indent=1).encode(),
+        stored.HEAD_WEIGHTS: safetensors.numpy.save(_compact(weights.tensors_of(task.head))),
+        stored.HEAD_GRAPH: lowering.lower(task.head, weightless=True),
+        stored.SEEN_PICTURES: safetensors.numpy.save(planned.seen_pictures()),
+        stored.TRAINING_RECORD: json.dumps(record, indent=1).encode(),
     }
-    return ModelFolder.write(run, dataclasses.replace(planned.manifest, thresholds=thresholds), files)
+    manifest = planned.manifest.with_widths({name: x.shape[1] for name, x in task.head.input.items()})
+    return ModelFolder.write(run, dataclasses.replace(manifest, thresholds=thresholds), files)
 
 
 def _compact(tensors: Vectors) -> Vectors:

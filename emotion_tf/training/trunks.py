@@ -11,8 +11,9 @@ from emotion_tf.backbones import plugins, registry
 from emotion_tf.backbones.spec import Network, Request, TextTower
 from emotion_tf.errors import EmotionError
 from emotion_tf.labels import LATE_ATTRIBUTES
-from emotion_tf.manifest import BODY, CONTEXT, FACE, PERSON_VIEWS, PICTURE, ModelFolder, Trunk, checksums_of
+from emotion_tf.manifest import BODY, CONTEXT, FACE, PERSON_VIEWS, PICTURE, Trunk
 from emotion_tf.models import saved
+from emotion_tf.models.stored import ModelFolder, checksums_of
 from emotion_tf.training.recipe import Recipe
 
 # As in the notebooks of MBN's authors, for backbones that take any size.
@@ -42,8 +43,8 @@ class TrunkOrigin:
     def build(self, precision: str = "float32") -> keras.Model:
         with _dtype_policy(precision):
             if self.run:
-                return saved.trunk(*self.run).build()
-            request = Request(self.spec.framing.size, self.pretrained, self.weights, self.spec.stages)
+                return saved.trunk(*self.run, self.spec).build()
+            request = Request.of(self.spec, self.pretrained, self.weights)
             return registry.find(self.spec.backbone).build(request)
 
     def frozen(self) -> Frozen:
@@ -52,17 +53,21 @@ class TrunkOrigin:
             files = saved.borrowed_files(*self.run, as_view=self.view)
             return Frozen(saved.trunk(*self.run), files, None if files else backbone.text)
         if backbone.files and not self.weights:
-            return Frozen(registry.pinned_trunk(name, self.spec.framing.size), {}, backbone.text)
+            return Frozen(registry.pinned_trunk(self.spec), {}, backbone.text)
         trunk = self.build()
         files = saved.trunk_files(name, trunk, self.view)
-        return Frozen(Network(saved.trunk_identity(name, checksums_of(files), self.view), lambda: trunk), files)
+        return Frozen(Network(saved.trunk_identity(self.spec, checksums_of(files), self.view), lambda: trunk), files)
 
 
 def for_pictures(recipe: Recipe, branches: tuple[str, ...]) -> TrunkOrigin:
     framing = registry.find(recipe.backbone).framing
     framing = dataclasses.replace(framing, size=recipe.image_size or framing.size, face=framing.face or recipe.faces)
     stages = tuple(name for name in branches if recipe.trains_trunk and name in LATE_ATTRIBUTES)
-    spec = Trunk(recipe.backbone, framing, stages)
+    spec = (
+        Trunk(recipe.backbone, framing, stages)
+        if recipe.trains_trunk
+        else registry.frozen_trunk(recipe.backbone, framing)
+    )
     return TrunkOrigin(PICTURE, spec, recipe.trains_trunk, recipe.pretrained, recipe.weights)
 
 
@@ -83,12 +88,17 @@ def _person_view(recipe: Recipe, view: str, name: str) -> TrunkOrigin:
             raise EmotionError(
                 f"--{view} is neither a backbone ({', '.join(registry.BACKBONES)}) nor a run: {error}"
             ) from error
-        theirs = view if run.manifest.reads_people else PICTURE
+        theirs = view if run.manifest.head.is_mbn else PICTURE
         if weights or theirs not in run.manifest.trunks:
             raise EmotionError(f"--{view}={name} needs a run with a {view} branch, and takes no --{view}_weights")
         spec = run.manifest.trunks[theirs]
         framing = dataclasses.replace(spec.framing, crop=False, face=view == FACE)
-        return TrunkOrigin(view, dataclasses.replace(spec, framing=framing), trained, run=(run, theirs))
+        return TrunkOrigin(
+            view,
+            dataclasses.replace(spec, framing=framing, merged_blocks=0 if trained else spec.merged_blocks),
+            trained,
+            run=(run, theirs),
+        )
     backbone = registry.find(name)
     size = people.body_size if view == BODY and people.body_size else None
     if backbone.any_size:
@@ -97,7 +107,10 @@ def _person_view(recipe: Recipe, view: str, name: str) -> TrunkOrigin:
     weights = weights or (recipe.weights if getattr(people, view) is None else None)
     # Without weights of any kind a branch is random, and has to be trained.
     pretrained = recipe.pretrained or bool(weights)
-    return TrunkOrigin(view, Trunk(name, framing), trained or not pretrained, pretrained, weights)
+    trained = trained or not pretrained
+    return TrunkOrigin(
+        view, Trunk(name, framing) if trained else registry.frozen_trunk(name, framing), trained, pretrained, weights
+    )
 
 
 def precision_of(recipe: Recipe) -> str:

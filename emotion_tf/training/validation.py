@@ -7,7 +7,7 @@ import numpy as np
 
 from emotion_tf.evaluation import calibration, metrics
 from emotion_tf.labels import Kind, Target
-from emotion_tf.manifest import Manifest, output_name
+from emotion_tf.manifest import Architecture, Manifest, output_name
 from emotion_tf.models import heads
 from emotion_tf.system.progress import log
 from emotion_tf.training import fitting
@@ -18,7 +18,7 @@ from emotion_tf.vectors import Vectors
 class Validation:
     def __init__(self, task: fitting.Task, model: Manifest, labels: Vectors) -> None:
         self._task, self._model, self._labels = task, model, labels
-        self._unit = "people" if model.reads_people else "pictures"
+        self._unit = "people" if model.head.is_mbn else "pictures"
         self._latest: list[np.ndarray] | None = None
 
     def measure(self) -> dict[Target, dict[str, Any]]:
@@ -48,7 +48,7 @@ class Validation:
             if not np.isnan(truth).all():
                 figures[target] = metrics.score(target, truth, predictions, self._unit)
                 summaries.classes(target, truth, predictions, figures[target])
-                if target.name not in self._model.branches:
+                if target not in self._model.attributes:
                     log.info("After calibrating, %s: %s", target.name, metrics.headline(figures[target]))
         summaries.figures("calibrated", figures, self._task.problem.schedule.steps)
         return thresholds, {target.name: metrics.headline(each) for target, each in figures.items()}
@@ -62,11 +62,11 @@ class Validation:
         return [self._task.units.undo(index, np.asarray(outputs[output_name(index)])) for index in range(len(targets))]
 
     def _correction(self, target: Target, truth: np.ndarray, outputs: np.ndarray) -> tuple[float, float | np.ndarray]:
-        if target.name in self._model.branches:
+        if target in self._model.attributes:
             return 1.0, 0.0
         if target.kind is Kind.NUMBER:
             # EMOTIC's held-out people are rated by several, whose mean is on another scale than one rater's in train.
-            adapted_mbn = self._model.reads_people and not self._model.published
+            adapted_mbn = self._model.head.architecture is Architecture.MBN_ADAPTED
             return calibration.fit_line(truth, outputs) if adapted_mbn else (1.0, 0.0)
         if np.isnan(truth).all():
             log.warning("No held-out picture has a label for %r, so its scores are not calibrated.", target.name)

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import emotion_tf
 from emotion_tf.errors import EmotionError
-from emotion_tf.manifest import MANIFEST
+from emotion_tf.models.stored import MANIFEST
 from emotion_tf.system import atomic
 
 FLAGS, LOGS, UNFINISHED = "flags.txt", "logs", "unfinished"

@@ -8,6 +8,8 @@ from torch.nn import functional
 from emotion_tf.backbones import registry, weights
 from emotion_tf.backbones.spec import Request
 from emotion_tf.errors import EmotionError
+from emotion_tf.manifest import Trunk
+from emotion_tf.media.images import Framing
 
 OWN = "tests.backbones.own_backbones"
 PIXELS = np.random.default_rng(0).uniform(0, 255, (1, 96, 96, 3)).astype("f4")
@@ -67,7 +69,7 @@ def test_resnet18s_first_stage_matches_its_checkpoint_in_pytorch():
         x = (
             x + conv_norm(conv_norm(x, f"{block}.conv1", f"{block}.bn1").relu(), f"{block}.conv2", f"{block}.bn2")
         ).relu()
-    early = registry.pinned_trunk("resnet18", 96).build()({"pixels": PIXELS})["early"]
+    early = registry.pinned_trunk(Trunk("resnet18", Framing(96))).build()({"pixels": PIXELS})["early"]
     np.testing.assert_allclose(early, x.mean((2, 3)), atol=1e-3)
 
 

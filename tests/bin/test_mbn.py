@@ -7,6 +7,7 @@ import pytest
 
 import emotion_tf
 from emotion_tf import manifest
+from emotion_tf.models import stored
 from tests import emotic, pictures
 
 SMALL = "tests.backbones.own_backbones:small"
@@ -62,7 +63,7 @@ def test_only_the_named_branches_are_trained(cli, people_records, tmp_path):
     ]
     for name, rate in (("still", 0), ("moved", 0.01)):
         cli("train", *flags, f"--run={tmp_path / name}", f"--learning_rate={rate}", "--epochs=2")
-    still, moved = (manifest.ModelFolder.open(tmp_path / name).checksums for name in ("still", "moved"))
+    still, moved = (stored.ModelFolder.open(tmp_path / name).checksums for name in ("still", "moved"))
     assert [still[f"{view}.safetensors"] != moved[f"{view}.safetensors"] for view in manifest.PERSON_VIEWS] == [
         False,
         True,

@@ -7,9 +7,9 @@ import pytest
 from PIL import Image
 
 import emotion_tf
-from emotion_tf import manifest
 from emotion_tf.backbones import plugins
 from emotion_tf.bin import command
+from emotion_tf.models import stored
 from tests import emoset
 
 OWN = "tests.backbones.own_backbones"
@@ -22,7 +22,7 @@ def data(tmp_path_factory):
 
 
 def tensors(run, name="trunk.safetensors"):
-    return manifest.ModelFolder.open(run).tensors(name)
+    return stored.ModelFolder.open(run).tensors(name)
 
 
 def test_the_papers_recipe_then_its_report_a_probe_and_heat_maps(cli, data, tmp_path):

@@ -7,8 +7,8 @@ import sys
 
 import pytest
 
-from emotion_tf import manifest
 from emotion_tf.bin import main
+from emotion_tf.models import stored
 from tests import pictures
 
 ODD_NAME = os.fsdecode(b'=1+1,"caf\xe9"\n\x1b.png')
@@ -68,9 +68,9 @@ def test_an_output_is_overwritten_only_when_asked(cli, photos):
     assert "emotion" in json.loads((photos / "out.jsonl").read_text())
 
 
-@pytest.mark.parametrize("name", [manifest.HEAD_WEIGHTS, manifest.HEAD_GRAPH, manifest.MANIFEST])
+@pytest.mark.parametrize("name", [stored.HEAD_WEIGHTS, stored.HEAD_GRAPH, stored.MANIFEST])
 def test_a_damaged_model_is_fatal(cli, photos, name):
-    shutil.copytree(manifest.SHIPPED / "picture", "run")
+    shutil.copytree(stored.SHIPPED / "picture", "run")
     (photos / "run" / name).write_bytes((photos / "run" / name).read_bytes()[:-4] + b"junk")
     assert f"{name} is damaged" in cli("predict", ODD_NAME, "--model=run", status=2).err
 

@@ -47,7 +47,7 @@ def test_int8_is_close_to_float_and_ignores_its_neighbours(network):
 def test_merging_tokens_that_are_alike_changes_nothing(tower):
     """With positions that only break ties, a picture of few distinct patches has few distinct tokens."""
     faint = np.random.default_rng(0).normal(0, 1e-4, (16, 64))
-    merging, exact = siglip2.vision_tower(SHAPE, merging=True), siglip2.vision_tower(SHAPE)
+    merging, exact = siglip2.vision_tower(SHAPE, merged_blocks=3), siglip2.vision_tower(SHAPE)
     for model in (merging, exact):
         weights.restore(model, weights.tensors_of(tower) | {"positions/0": faint})
     striped, varied = np.tile(PIXELS[:1, :8], (1, 4, 1, 1)), PIXELS[:1]

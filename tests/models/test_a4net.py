@@ -4,7 +4,7 @@ from torch.nn import functional
 
 from emotion_tf.backbones import weights
 from emotion_tf.labels import ATTRIBUTES, EMOTIONS, Kind, Target
-from emotion_tf.manifest import PICTURE, Manifest, Trunk
+from emotion_tf.manifest import FREE_BRANCH, PICTURE, Architecture, Head, Manifest, Trunk
 from emotion_tf.media.images import Framing
 from emotion_tf.models import a4net, heads
 
@@ -13,9 +13,13 @@ TRUNKS = {PICTURE: Trunk("", Framing(1))}
 WIDTHS = {"early": 5, "late": 7, "pooled": 6}
 
 
+def head_of(targets, *branches):
+    return a4net.head(Manifest(TRUNKS, Head(Architecture.A4NET_ADAPTED, WIDTHS, branches), targets))
+
+
 def random_head():
     generator = np.random.default_rng(0)
-    head = a4net.head(WIDTHS, Manifest(TRUNKS, TARGETS, "emotion", tuple(ATTRIBUTES)))
+    head = head_of(TARGETS, *ATTRIBUTES)
     head.set_weights([generator.normal(0, 0.3, value.shape) for value in head.get_weights()])
     return head, {name: generator.normal(size=(3, width)).astype("f4") for name, width in WIDTHS.items()}
 
@@ -53,12 +57,12 @@ def test_rescaling_an_output_is_exact():
 
 
 def test_a_hidden_layer_reads_late_features_and_adds_no_output():
-    head = a4net.head(WIDTHS, Manifest(TRUNKS, TARGETS[:1], "emotion", (), hidden_layer=True))
+    head = head_of(TARGETS[:1], FREE_BRANCH)
     assert (list(head.input), list(head.output)) == (["late", "pooled"], ["output0"])
     assert head.get_layer("free_hidden").kernel.shape[0] == WIDTHS["late"] + WIDTHS["pooled"]
 
 
 def test_without_branches_the_head_is_linear_in_pooled_alone():
-    head = a4net.head(WIDTHS, Manifest(TRUNKS, TARGETS[:1], "emotion", ()))
+    head = head_of(TARGETS[:1])
     assert list(head.input) == ["pooled"]
     assert [tuple(variable.shape) for variable in head.trainable_variables] == [(6, 8), (8,)]

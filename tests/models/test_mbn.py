@@ -8,7 +8,7 @@ from torch.nn import functional
 from emotion_tf.backbones import weights
 from emotion_tf.engines import lowering
 from emotion_tf.engines.runtime import Session
-from emotion_tf.manifest import PERSON_VIEWS, Manifest, Trunk
+from emotion_tf.manifest import PERSON_VIEWS, Architecture, Head, Manifest, Trunk
 from emotion_tf.media.images import Framing
 from emotion_tf.models import mbn
 from emotion_tf.tfrecords.emotic import EMOTIONS, RATINGS
@@ -19,7 +19,11 @@ SUBSETS = [views for count in (1, 2, 3) for views in itertools.combinations(PERS
 
 def random_head(views, published):
     generator, trunks = np.random.default_rng(0), dict.fromkeys(views, Trunk("", Framing(1)))
-    head = mbn.head(WIDTHS, Manifest(trunks, (EMOTIONS, *RATINGS), "emotions", (), published=published))
+    head = mbn.head(
+        Manifest(
+            trunks, Head(Architecture.MBN if published else Architecture.MBN_ADAPTED, WIDTHS), (EMOTIONS, *RATINGS)
+        )
+    )
     head.set_weights([generator.uniform(0.1 if "variance" in v.name else -0.5, 0.5, v.shape) for v in head.weights])
     inputs = {view: generator.normal(size=(2, WIDTHS[view])).astype("f4") for view in views}
     return head, inputs | ({"has_face": np.float32([[1], [0]])} if "face" in views else {})

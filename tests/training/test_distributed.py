@@ -11,7 +11,7 @@ import time
 import numpy as np
 import pytest
 
-from emotion_tf import manifest
+from emotion_tf.models import stored
 from tests import emoset, emotic
 
 pytestmark = pytest.mark.slow
@@ -66,8 +66,8 @@ def train(flags, workers=1):
 
 
 def distance(first, second):
-    models = [manifest.ModelFolder.open(run) for run in (first, second)]
-    files = [name for name in models[0].checksums if name.endswith(".safetensors") and name != manifest.SEEN_PICTURES]
+    models = [stored.ModelFolder.open(run) for run in (first, second)]
+    files = [name for name in models[0].checksums if name.endswith(".safetensors") and name != stored.SEEN_PICTURES]
     pairs = [[model.tensors(name) for model in models] for name in files]
     return max(np.abs(ours[key] - theirs[key]).max() for ours, theirs in pairs for key in ours)
 
