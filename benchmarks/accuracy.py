@@ -53,7 +53,9 @@ def oasis(scratch: Path, fi: Path, table: Path) -> None:
         train("--flagfile=picture", f"--data={fi}", f"--data={part}", f"--run={scratch / str(fold)}")
         head = HeadRunner(model := ModelFolder.open(scratch / str(fold)))
         for row in np.flatnonzero(folds == fold):
-            fields = schema.fields(model.manifest, head({name: column[row] for name, column in found.items()}))
+            fields = schema.filled(
+                schema.fields_of(model.manifest), head({name: column[row] for name, column in found.items()})
+            )
             predicted[row] = fields["valence"], fields["arousal"], fields["neutral"]
 
     valence, arousal = np.array([row[1:] for row in rows], float).T

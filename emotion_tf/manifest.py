@@ -31,8 +31,9 @@ class NeutralZone:
     max_valence: float
     max_arousal: float
 
-    def holds(self, valence: float, arousal: float) -> bool:
-        return self.min_valence <= valence <= self.max_valence and arousal <= self.max_arousal
+    def holds(self, valence: Any, arousal: Any) -> Any:
+        """For numbers, arrays or tensors."""
+        return (valence >= self.min_valence) & (valence <= self.max_valence) & (arousal <= self.max_arousal)
 
 
 @dataclasses.dataclass(frozen=True)

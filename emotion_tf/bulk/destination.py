@@ -10,6 +10,7 @@ from typing import Any, BinaryIO
 
 from emotion_tf.errors import EmotionError
 from emotion_tf.inference import formats
+from emotion_tf.inference.schema import Schema
 from emotion_tf.results import Prediction
 from emotion_tf.system import atomic, resuming
 
@@ -108,14 +109,14 @@ def check(name: str | None, overwrite: bool, resume: bool) -> None:
 
 @contextlib.contextmanager
 def opened(
-    name: str | None, example: Prediction, settings: Mapping[str, Any], overwrite: bool, resumed: Sequence[str] | None
+    name: str | None, schema: Schema, settings: Mapping[str, Any], overwrite: bool, resumed: Sequence[str] | None
 ) -> Iterator[Output]:
     """`resumed`, in a job that may go on from an earlier one, is all of its files."""
     if name is None or name == STDOUT:
-        yield Output(formats.JSON_LINES if name else formats.as_table(example))
+        yield Output(formats.JSON_LINES if name else formats.as_table(schema))
         return
     path = Path(name)
-    form = formats.as_csv(example) if path.suffix.lower() == ".csv" else formats.JSON_LINES
+    form = formats.as_csv(schema) if path.suffix.lower() == ".csv" else formats.JSON_LINES
     with atomic.locked(path):
         check(name, overwrite, resumed is not None)
         with path.open("ab") as file, atomic.beside(path.resolve(), "journal").open("a+b") as journal:

@@ -70,12 +70,10 @@ def score(order: Order) -> int:
 
     model = predictor.load(order.model, order.engine)
     people = order.people or boxes is not None or not model.picture
-    if order.labels is not None:
-        model.free_target(order.labels)  # Refuses bad words before the output is touched.
     timed = bool(order.fps) or any(map(files.is_video, order.paths))
-    example = model.example(order.labels, people, timed)
+    schema = model.schema(order.labels, people, timed)  # Refuses bad words before the output is touched.
     artist, settings = Artist(model, order.explain, order.labels), _settings(order, model, people, boxes)
-    with destination.opened(order.output, example, settings, order.overwrite, known if order.resume else None) as out:
+    with destination.opened(order.output, schema, settings, order.overwrite, known if order.resume else None) as out:
         todo = paths if known is None else [path for path in known if path not in out.done]
         work = jobs.of(todo, None if boxes is None else jobs.by_absolute_path(boxes), order.fps)
         analyses = model.analyse(work, order.labels, people, detect=boxes is None)

@@ -2,16 +2,14 @@
 
 import csv
 import dataclasses
+import functools
 import io
 import json
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any, NamedTuple
 
-import numpy as np
-
-from emotion_tf.inference import schema
-from emotion_tf.labels import DIMENSIONS, tidy
-from emotion_tf.manifest import Manifest
+from emotion_tf.inference.schema import Field, Form, Schema
+from emotion_tf.labels import DIMENSIONS, Kind
 from emotion_tf.results import Person, Prediction
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
@@ -27,26 +25,20 @@ class Format:
 JSON_LINES = Format("", lambda prediction: json.dumps(prediction.to_dict()) + "\n")
 
 
-def sample(
-    picture: Manifest | None, people: Manifest | None, labels: Sequence[str] | None = None, timed: bool = False
-) -> Prediction:
-    """A prediction with every field that these models fill, from which the columns are taken."""
-    fields = _filled(picture) if picture else {}
-    if labels:
-        fields |= {"emotion": "", "emotions": None, "scores": dict.fromkeys(filter(None, map(tidy, labels)), 0.0)}
-    if people:
-        fields |= {"people": [Person([0] * 4, 0, [0] * 4, "", **_filled(people))], "note": ""}
-    return Prediction("", 0, 0, timestamp=0.0 if timed else None, error="", **fields)
-
-
-def _filled(manifest: Manifest) -> dict[str, Any]:
-    return schema.fields(manifest, {target.name: np.ones(target.output_width) for target in manifest.targets})
-
-
-def as_csv(example: Prediction) -> Format:
+def as_csv(schema: Schema) -> Format:
     """A row for each person, and one for a picture that has none."""
-    header = list(_csv_rows(example)[0])
+    header = columns(schema)
     return Format(_csv_text([header]), lambda found: _csv_text(map(row.get, header) for row in _csv_rows(found)))
+
+
+def columns(schema: Schema) -> list[str]:
+    found = ["path", "width", "height", *["timestamp"] * schema.timed]
+    found += [column for field in schema.picture for column in field.columns]
+    if schema.person is None:
+        return [*found, "error"]
+    box, face_box = ([f"{name}.{corner}" for corner in _CORNERS] for name in ("box", "face_box"))
+    person = ["number", *box, "box_score", *face_box, *(column for field in schema.person for column in field.columns)]
+    return [*found, "note", "error", *(f"person.{column}" for column in person)]
 
 
 def _csv_rows(prediction: Prediction) -> list[dict[str, Any]]:
@@ -80,44 +72,51 @@ def _csv_cell(value: object) -> object:
     return value
 
 
-def as_table(example: Prediction) -> Format:
+def as_table(schema: Schema) -> Format:
     # Rows are printed as they come, so widths are fixed beforehand and the path goes last.
-    widths = {name: max(len(name), 4) for name in _table_cells(example)}
-    widths |= {name: width for name, width in (("scene", 20), ("emotions", 36), ("time", 8)) if name in widths}
-    if "emotion" in widths:
-        widths["emotion"] = max(map(len, ["emotion", *(example.scores or ())]))
+    shown = list(_table_columns(schema))
 
-    def row(cells: Mapping[str, str], path: str) -> str:
-        line = "  ".join([*(cells.get(name, "").ljust(width) for name, width in widths.items()), path])
-        return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in line) + "\n"
+    def row(cells: Iterable[str], path: str) -> str:
+        padded = (cell.ljust(max(column.width, len(column.title))) for cell, column in zip(cells, shown, strict=True))
+        return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in "  ".join([*padded, path])) + "\n"
 
     def lines(prediction: Prediction) -> str:
         if prediction.error:
-            return row({next(iter(widths)): "error"}, f"{prediction.path}: {prediction.error}")
+            return row(["error", *[""] * (len(shown) - 1)], f"{prediction.path}: {prediction.error}")
+        record = prediction.to_dict()
         people = [_person_line(number, person) for number, person in enumerate(prediction.people or (), 1)]
-        return "".join([row(_table_cells(prediction), prediction.path or ""), *people])
+        return "".join([row((column.cell(record) for column in shown), prediction.path or ""), *people])
 
-    return Format(row({name: name for name in widths}, "path"), lines)
+    return Format(row((column.title for column in shown), "path"), lines)
 
 
-def _table_cells(prediction: Prediction) -> dict[str, str]:
-    record, cells = prediction.to_dict(), dict[str, str]()
-    if prediction.timestamp is not None:
-        cells["time"] = f"{prediction.timestamp:.2f}"
-    if prediction.emotion is not None and prediction.scores:
-        cells |= {"emotion": prediction.emotion, "score": f"{max(prediction.scores.values()):.2f}"}
-    if prediction.emotions is not None:
-        cells["emotions"] = ", ".join(prediction.emotions)
-    if prediction.neutral is not None:
-        cells["neutral"] = "yes" if prediction.neutral else "no"
-    cells |= {name: f"{record[name]:.1f}" for name in DIMENSIONS if name in record}
-    cells |= {name: f"{value:.3g}" for name, value in (prediction.numbers or {}).items()}
-    cells |= {name: choice.label for name, choice in (prediction.choices or {}).items()}
-    if "scene" in (prediction.attributes or {}):
-        cells["scene"] = record["attributes"]["scene"] or "-"
-    if prediction.people is not None:
-        cells["people"] = str(len(prediction.people))
-    return cells
+class _TableColumn(NamedTuple):
+    title: str
+    width: int
+    cell: Callable[[dict[str, Any]], str]
+
+
+def _table_columns(schema: Schema) -> Iterator[_TableColumn]:
+    if schema.timed:
+        yield _TableColumn("time", 8, lambda record: f"{record['timestamp']:.2f}" if "timestamp" in record else "")
+    for field in schema.picture:
+        group, title = field.place[0], field.place[:2][-1]
+        if field.place == ("scores",) and field.target.kind is Kind.CLASS:
+            yield _TableColumn("score", 4, lambda record: f"{max(record['scores'].values()):.2f}")
+        elif field.form is not Form.SCORES and (group != "attributes" or title == "scene"):
+            width = 36 if field.form is Form.PASSED else min(max(map(len, field.target.classes), default=4), 20)
+            yield _TableColumn(title, width, functools.partial(_table_cell, field))
+    if schema.person is not None:
+        yield _TableColumn("people", 4, lambda record: str(len(record["people"])))
+
+
+def _table_cell(field: Field, record: dict[str, Any]) -> str:
+    value = field.found_in(record)
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, float):
+        return f"{value:.1f}" if field.name in DIMENSIONS else f"{value:.3g}"
+    return ", ".join(value) if isinstance(value, list) else value or "-"
 
 
 def describe(person: Person) -> list[str]:

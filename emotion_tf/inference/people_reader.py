@@ -15,6 +15,7 @@ from emotion_tf.errors import PictureError
 from emotion_tf.inference import schema
 from emotion_tf.inference.analysis import Analysis, Look, Subject
 from emotion_tf.inference.picture_reader import PictureReader
+from emotion_tf.inference.schema import Field, Form
 from emotion_tf.manifest import CONTEXT, FACE, HAS_FACE
 from emotion_tf.media import boxes, images
 from emotion_tf.models import saved
@@ -33,6 +34,9 @@ class PeopleReader:
         model.manifest.check_reportable()
         self.model, self._head, self._engine_for = model, HeadRunner(model), engine_for
         self._expression = PictureReader(ModelFolder.open("face"))
+        self._fields = schema.fields_of(model.manifest)
+        self._expression_fields = [Field(("expression",), Form.LABEL, self._expression.model.manifest.targets[0])]
+        self.schema = self._expression_fields + self._fields
         self.trunks = {view: saved.trunk(model, view) for view in model.manifest.trunks} | self._expression.trunks
 
     @functools.cached_property
@@ -117,10 +121,10 @@ class PeopleReader:
 
     def _person(self, analysis: Analysis, index: int) -> Person:
         subject = analysis.subjects[index]
-        fields = schema.fields(self.model.manifest, self._head(self.head_inputs(analysis, index)))
+        fields = schema.filled(self._fields, self._head(self.head_inputs(analysis, index)))
         if subject.face_box is not None:
             fields["face_box"] = _whole_pixels(subject.face_box, analysis)
-            fields["expression"] = self._expression.fields(analysis, FACE, index)["emotion"]
+            fields |= schema.filled(self._expression_fields, self._expression.outputs(analysis, FACE, index))
         if analysis.job.boxes is None:
             return Person(_whole_pixels(subject.box, analysis), round(subject.score or 0, 4), **fields)
         given = analysis.job.boxes[index].clip(0, np.tile(analysis.size, 2)).tolist()

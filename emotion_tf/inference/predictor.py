@@ -6,7 +6,7 @@ import functools
 import os
 import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any, TypedDict, Unpack, cast, overload
+from typing import TypedDict, Unpack, cast, overload
 
 import numpy as np
 
@@ -14,10 +14,11 @@ from emotion_tf.backbones.spec import Network
 from emotion_tf.engines import selection, words
 from emotion_tf.engines.engine import Engine
 from emotion_tf.errors import EmotionError, PictureError
-from emotion_tf.inference import formats, jobs, schema
+from emotion_tf.inference import jobs
 from emotion_tf.inference.analysis import Analysis, Job, Look, with_features
 from emotion_tf.inference.people_reader import PeopleReader
-from emotion_tf.inference.picture_reader import PictureReader
+from emotion_tf.inference.picture_reader import FREE_WORDS, PictureReader
+from emotion_tf.inference.schema import Schema, fields_of
 from emotion_tf.labels import Kind, Target, distinct_classes, tidy
 from emotion_tf.media.images import PictureInput
 from emotion_tf.models import saved
@@ -137,22 +138,19 @@ class Predictor:
             found = with_features(self._engine_for(trunk), functools.partial(looks, trunk.identity), found)
 
         def finish(analysis: Analysis) -> Analysis:
-            fields: dict[str, Any] = {}
-            for reader in readers if analysis.image else ():
-                fields |= reader.fields(analysis)
-            if free and fields and self.picture:
-                target, directions = free
-                scores = target.activate(directions @ words.unit(analysis.features[self.picture.look()]["pooled"]))
-                fields |= {"emotions": None, **schema.main_class(target, scores)}
-            analysis.prediction = dataclasses.replace(analysis.prediction, **fields)
+            if analysis.image:
+                fields = self.picture.fields(analysis, free) if self.picture else {}
+                fields |= self.people.fields(analysis) if people or not self.picture else {}
+                analysis.prediction = dataclasses.replace(analysis.prediction, **fields)
             return analysis
 
         return map(finish, found)
 
-    def example(self, labels: Sequence[str] | None = None, people: bool = False, timed: bool = False) -> Prediction:
-        """A prediction with every field that such a request fills."""
-        of_people = self.people.model.manifest if people or not self.picture else None
-        return formats.sample(self.manifest if self.picture else None, of_people, labels, timed)
+    def schema(self, labels: Sequence[str] | None = None, people: bool = False, timed: bool = False) -> Schema:
+        """The fields that such a request fills."""
+        words = None if labels is None else self.free_target(labels)[0]
+        picture = fields_of(self.manifest, words) if self.picture else ()
+        return Schema(picture, self.people.schema if people or not self.picture else None, timed)
 
     def free_target(self, labels: Sequence[str]) -> tuple[Target, np.ndarray]:
         """Words as a target, and the directions that turn a unit embedding into their logits."""
@@ -161,7 +159,7 @@ class Predictor:
             raise EmotionError(f"expected a list of two or more different labels; got {labels!r}")
         if not (tower := saved.text_tower(self.model)):
             raise EmotionError("scoring words needs a model on a frozen backbone with a text tower, such as `picture`")
-        return Target("labels", Kind.CLASS, names), tower.logit_scale * words.embed_names(tower, names)
+        return Target(FREE_WORDS, Kind.CLASS, names), tower.logit_scale * words.embed_names(tower, names)
 
 
 def load(model: str | os.PathLike[str] = DEFAULT_MODEL, engine: str = "auto") -> Predictor:

@@ -8,11 +8,13 @@ import tensorflow as tf
 
 from emotion_tf import labels
 from emotion_tf.backbones import taps
+from emotion_tf.inference.schema import Form
 from emotion_tf.labels import Kind, Target
-from emotion_tf.manifest import BODY, CONTEXT, FACE, HAS_FACE, PICTURE, Manifest, output_name
+from emotion_tf.manifest import BODY, CONTEXT, FACE, HAS_FACE, PICTURE, output_name
 from emotion_tf.media import images, tensor_images
 from emotion_tf.models import saved
 from emotion_tf.models.stored import ModelFolder
+from emotion_tf.serving import signatures
 
 Tensors = dict[str, tf.Tensor]
 
@@ -86,13 +88,8 @@ class ExportedModel:
 
     def _answer(self, features: Tensors) -> Tensors:
         manifest, outputs = self._manifest, self._head({name: features[name] for name in self._widths}, training=False)
-        found: Tensors = {}
-        for index, target in enumerate(manifest.targets):
-            found |= _named(manifest, target, outputs[output_name(index)])
-        if zone := manifest.neutral:
-            pleasant = (found["valence"] >= zone.min_valence) & (found["valence"] <= zone.max_valence)
-            found["neutral"] = pleasant & (found["arousal"] <= zone.max_arousal)
-        return found
+        activated = {t.name: _activated(t, outputs[output_name(index)]) for index, t in enumerate(manifest.targets)}
+        return {name: _tensor(output, activated) for name, output in signatures.named_outputs(manifest).items()}
 
 
 def _traced(trunk: keras.Model) -> Callable[[tf.Tensor], Tensors]:
@@ -111,22 +108,28 @@ def _traced(trunk: keras.Model) -> Callable[[tf.Tensor], Tensors]:
     return function
 
 
-def _named(manifest: Manifest, target: Target, outputs: tf.Tensor) -> Tensors:
-    """What `reading.fields` and `signatures.values` make of one target."""
-    name, is_attribute = target.name, target in manifest.attributes
+def _activated(target: Target, outputs: tf.Tensor) -> tf.Tensor:
     if target.kind is Kind.NUMBER:
-        key = f"attributes.{name}" if is_attribute else name if name in labels.DIMENSIONS else f"numbers.{name}"
-        return {key: tf.clip_by_value(outputs[:, 0], *target.bounds) if target.bounds else outputs[:, 0]}
-    classes = tf.constant([each.encode(errors="replace") for each in target.classes])
-    best = tf.gather(classes, tf.argmax(outputs, axis=1))
-    if is_attribute:
-        return {f"attributes.{name}": tf.where(best == labels.UNKNOWN, "", best)}
-    scores = tf.nn.softmax(outputs) if target.kind is Kind.CLASS else tf.sigmoid(outputs)
-    found = {"scores": scores, "classes": tf.tile(classes[None], (tf.shape(scores)[0], 1))}
-    if name != manifest.main:
-        group, label = ("choices", {"label": best}) if target.kind is Kind.CLASS else ("tags", {})
-        return {f"{group}.{name}.{part}": tensor for part, tensor in (found | label).items()}
-    if target.kind is Kind.MULTILABEL:
-        passed = tf.where(scores >= manifest.thresholds[name], classes + ";", "")
-        found["emotions"] = tf.strings.regex_replace(tf.strings.reduce_join(passed, axis=1), ";$", "")
-    return found | {"emotion": best}
+        return tf.clip_by_value(outputs, *target.bounds) if target.bounds else outputs
+    return tf.nn.softmax(outputs) if target.kind is Kind.CLASS else tf.sigmoid(outputs)
+
+
+def _tensor(output: signatures.Output, activated: Tensors) -> tf.Tensor:
+    """`Field.value`, for a batch."""
+    field = output.field
+    values = activated[field.target.name]
+    classes = tf.constant([each.encode(errors="replace") for each in field.target.classes], tf.string)
+    match field.form:
+        case Form.NUMBER:
+            return values[:, 0]
+        case Form.LABEL | Form.KNOWN_LABEL:
+            best = tf.gather(classes, tf.argmax(values, axis=1))
+            return tf.where(best == labels.UNKNOWN, "", best) if field.form is Form.KNOWN_LABEL else best
+        case Form.SCORES:
+            return tf.tile(classes[None], (tf.shape(values)[0], 1)) if output.names else values
+        case Form.PASSED:
+            passed = tf.where(values >= field.thresholds, classes + ";", "")
+            return tf.strings.regex_replace(tf.strings.reduce_join(passed, axis=1), ";$", "")
+        case Form.IN_ZONE:
+            assert field.zone
+            return field.zone.holds(values[:, 0], activated["arousal"][:, 0])

@@ -150,7 +150,7 @@ def _outputs(manifest: Manifest, analysis: Analysis) -> dict[str, Any]:
         raise BadRequest(f"picture {number}: {found.error}")
     size = {"width": found.width, "height": found.height}
     if found.people is None:
-        return signatures.values(found) | size
+        return signatures.values(manifest, found) | size
     people, blank = iter(found.people), signatures.blank(manifest)
-    rows = [signatures.values(next(people)) if wanted else blank for wanted in real]
+    rows = [signatures.values(manifest, next(people)) if wanted else blank for wanted in real]
     return {name: [row[name] for row in rows] for name in blank} | size

@@ -1,12 +1,18 @@
 """The tensors that go into and come out of a model, alike in its SavedModel and in `emotion-tf serve`."""
 
+import dataclasses
 from typing import Any, NamedTuple
 
-from emotion_tf.inference import formats
+import numpy as np
+
+from emotion_tf.inference import schema
+from emotion_tf.inference.schema import Field, Form
 from emotion_tf.manifest import FACE, Manifest
 from emotion_tf.results import Person, Prediction
 
 DEFAULT = "serving_default"
+_DTYPES = {Form.NUMBER: "float32", Form.SCORES: "float32", Form.IN_ZONE: "bool"}
+_BLANKS = {"string": "", "float32": 0.0, "bool": False}
 
 
 class Spec(NamedTuple):
@@ -27,42 +33,56 @@ def inputs(manifest: Manifest) -> dict[str, dict[str, Spec]]:
     return found
 
 
+class Output(NamedTuple):
+    """One tensor: a field's value, or with `names`, the names of the classes that it scores."""
+
+    field: Field
+    names: bool = False
+
+    @property
+    def dtype(self) -> str:
+        return "string" if self.names else _DTYPES.get(self.field.form, "string")
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return (len(self.field.target.classes),) if self.field.form is Form.SCORES else ()
+
+
+def named_outputs(manifest: Manifest) -> dict[str, Output]:
+    """Named as the columns of CSV are. Scores are one tensor, beside another of their classes."""
+    found: dict[str, Output] = {}
+    for field in schema.fields_of(manifest):
+        if field.form is Form.SCORES:
+            stem = f"{field.name}." if field.place[0] == "tags" else field.name.removesuffix("scores")
+            found |= {f"{stem}scores": Output(field), f"{stem}classes": Output(field, names=True)}
+        else:
+            found[field.name] = Output(field)
+        if field.form is Form.PASSED:
+            found["emotion"] = Output(Field(("scores",), Form.LABEL, field.target))
+    return found
+
+
 def outputs(manifest: Manifest) -> dict[str, Spec]:
-    dtypes = {str: "string", bool: "bool", int: "int32", float: "float32"}
     leading = (None, None) if manifest.head.is_mbn else (None,)
-    found = {}
-    for name, value in blank(manifest).items():
-        example, shape = (value[0], (len(value),)) if isinstance(value, list) else (value, ())
-        found[name] = Spec(dtypes[type(example)], (*leading, *shape))
+    found = {name: Spec(x.dtype, (*leading, *x.shape)) for name, x in named_outputs(manifest).items()}
     return found | dict.fromkeys(("width", "height"), Spec("int32", (None,)))
 
 
 def blank(manifest: Manifest) -> dict[str, Any]:
     """The outputs for a box that only pads its picture's list: zeros and empty strings."""
-    example = formats.sample(None, manifest) if manifest.head.is_mbn else formats.sample(manifest, None)
-    filled = values(example.people[0] if example.people else example)
-    return {name: [type(x)() for x in v] if isinstance(v, list) else type(v)() for name, v in filled.items()}
+    return {name: np.full(x.shape, _BLANKS[x.dtype]).tolist() for name, x in named_outputs(manifest).items()}
 
 
-def values(answer: Prediction | Person) -> dict[str, Any]:
-    """One picture's or person's outputs, named as the columns of CSV are."""
-    found: dict[str, Any] = {}
-    if answer.scores:
-        found |= {"emotion": max(answer.scores, key=answer.scores.__getitem__), **_scores("", answer.scores)}
-    if answer.emotions is not None:
-        found["emotions"] = ";".join(name for name in answer.scores or () if name in answer.emotions)
-    for name in ("valence", "arousal", "dominance", "neutral"):
-        if (value := getattr(answer, name, None)) is not None:
+def values(manifest: Manifest, answer: Prediction | Person) -> dict[str, Any]:
+    """One picture's or person's outputs."""
+    record, found = dataclasses.asdict(answer), blank(manifest)
+    for name, (field, names) in named_outputs(manifest).items():
+        value = field.found_in(record)
+        if isinstance(value, dict):
+            scores = list(value) if names else list(value.values())
+            found[name] = scores if field.form is Form.SCORES else max(value, key=value.__getitem__)
+        elif field.form is Form.PASSED:
+            found[name] = ";".join(each for each in field.target.classes if each in value)
+        elif value is not None:
             found[name] = value
-    if isinstance(answer, Prediction):
-        found |= {f"attributes.{name}": "" if x is None else x for name, x in (answer.attributes or {}).items()}
-        found |= {f"numbers.{name}": x for name, x in (answer.numbers or {}).items()}
-        for name, choice in (answer.choices or {}).items():
-            found |= {f"choices.{name}.label": choice.label, **_scores(f"choices.{name}.", choice.scores)}
-        for name, scores in (answer.tags or {}).items():
-            found |= _scores(f"tags.{name}.", scores)
     return found
-
-
-def _scores(prefix: str, scores: dict[str, float]) -> dict[str, Any]:
-    return {f"{prefix}scores": list(scores.values()), f"{prefix}classes": list(scores)}

@@ -40,7 +40,7 @@ class Uploads:
         return found
 
     def table(self, files: Sequence[Upload], people: bool) -> str:
-        form = formats.as_csv(self._model.example(people=people))
+        form = formats.as_csv(self._model.schema(people=people))
         return form.header + "".join(form.lines(analysis.prediction) for analysis in self._analyses(files, people))
 
     def _analyses(self, files: Sequence[Upload], people: bool) -> Iterator[Analysis]:
