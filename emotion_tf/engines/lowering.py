@@ -11,7 +11,7 @@ import keras
 import numpy as np
 
 from emotion_tf.backbones import taps, weights
-from emotion_tf.engines import quantised
+from emotion_tf.engines import arguments, quantised
 from emotion_tf.engines.onnx_graph import CONTRIB, Levels, OnnxGraph
 
 _MIN_INT8_WIDTH = 64
@@ -32,7 +32,10 @@ def lower(
     for name, tensor in model.input.items():
         graph.add_input(tensor, name, [1, *tensor.shape[1:]])
     for node in taps.calls_in_order(model):
-        results = _RULES[type(node.operation).__name__](graph, node.operation, node.outputs, *node.arguments.args)
+        if not (rule := _RULES.get(type(node.operation).__name__)):
+            raise arguments.refuse(node.operation, "any form")
+        arguments.check(node.operation, node.arguments.kwargs)
+        results = rule(graph, node.operation, node.outputs, *node.arguments.args)
         for tensor, value in zip(node.outputs, results if isinstance(results, list) else [results], strict=True):
             graph.values[id(tensor)] = value
     for name, tensor in model.output.items():
@@ -51,11 +54,13 @@ def _dense(graph: OnnxGraph, layer: Any, _: object, x: keras.KerasTensor) -> str
 
 def _finish(graph: OnnxGraph, layer: Any, product: str) -> str:
     if layer.activation is not keras.activations.linear:
-        raise NotImplementedError(f"{layer.name}: apply its activation as an operation of its own")
+        raise arguments.refuse(layer, "the activation")
     return product if layer.bias is None else graph.op("Add", product, layer.bias)
 
 
 def _patches(graph: OnnxGraph, layer: Any, outputs: Sequence[keras.KerasTensor], x: keras.KerasTensor) -> str:
+    if layer.strides != layer.kernel_size:
+        raise arguments.refuse(layer, f"strides={layer.strides}")
     _, rows, columns, filters = outputs[0].shape
     grid = graph.op("Reshape", x, [rows, layer.kernel_size[0], columns, -1])
     patches = graph.op("Reshape", graph.op("Transpose", grid, perm=[0, 2, 1, 3]), [1, rows, columns, -1])
@@ -63,7 +68,7 @@ def _patches(graph: OnnxGraph, layer: Any, outputs: Sequence[keras.KerasTensor],
 
 
 def _layer_norm(graph: OnnxGraph, layer: Any, _: object, x: keras.KerasTensor) -> str:
-    affine = [layer.gamma, layer.beta] if layer.scale else [np.ones(x.shape[-1])]
+    affine = [layer.gamma if layer.scale else np.ones(x.shape[-1]), *[layer.beta] * layer.center]
     return graph.op("LayerNormalization", x, *affine, epsilon=layer.epsilon)
 
 

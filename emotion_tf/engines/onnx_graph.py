@@ -23,6 +23,8 @@ class Levels:
 
     @property
     def inputs(self) -> tuple[object, ...]:
+        if self.padding:
+            raise NotImplementedError("the lowering implements padding only before a convolution or a pool")
         return self.name, self.step, self.zero
 
 

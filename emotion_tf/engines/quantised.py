@@ -6,6 +6,7 @@ from typing import Any
 import keras
 import numpy as np
 
+from emotion_tf.engines import arguments
 from emotion_tf.engines.onnx_graph import CONTRIB, Levels, OnnxGraph
 
 # Products of 8-bit activations and 7-bit weights cannot saturate AVX2's 16-bit pair sums.
@@ -29,17 +30,31 @@ def product(graph: OnnxGraph, x: keras.KerasTensor, kernel: np.ndarray) -> str:
 
 
 def padding(graph: OnnxGraph, layer: Any, _: object, x: keras.KerasTensor) -> Levels:
-    return dataclasses.replace(_levels(graph, x), padding=layer.padding[0][0])
+    if np.ptp(layer.padding):
+        raise arguments.refuse(layer, f"the uneven padding={layer.padding}")
+    source = _levels(graph, x)
+    return dataclasses.replace(source, padding=source.padding + layer.padding[0][0])
 
 
 def convolution(graph: OnnxGraph, layer: Any, _: object, x: keras.KerasTensor) -> Levels:
     """A ReLU needs no operation: its range starts at zero, and the levels stop there."""
     source, scale = _levels(graph, x), _scale(graph, layer)
+    if layer.activation is not keras.activations.linear and (
+        layer.activation is not keras.activations.relu or scale[1]
+    ):
+        raise arguments.refuse(layer, "the activation, in this range,")
     kernel, kernel_step = _by_channel(layer.kernel.numpy())
     bias = np.rint(layer.bias.numpy().astype(float) / (source.step * kernel_step)).clip(-(2**30), 2**30)
     name = graph.op(
         "QLinearConv",
-        *(*source.inputs, kernel.transpose(3, 2, 0, 1), kernel_step, np.zeros(len(bias), np.int8)),
+        *(
+            source.name,
+            source.step,
+            source.zero,
+            kernel.transpose(3, 2, 0, 1),
+            kernel_step,
+            np.zeros(len(bias), np.int8),
+        ),
         *(*scale, bias.astype(np.int32)),
         strides=layer.strides,
         pads=[source.padding] * 4,
@@ -56,6 +71,8 @@ def residual(graph: OnnxGraph, layer: Any, _: object, first: keras.KerasTensor, 
 
 def max_pool(graph: OnnxGraph, layer: Any, _: object, x: keras.KerasTensor) -> Levels:
     source = _levels(graph, x)
+    if source.padding and source.zero:  # Only among values that are never negative is a zero the lowest.
+        raise arguments.refuse(layer, "padding around negative values")
     window = {"kernel_shape": layer.pool_size, "strides": layer.strides, "pads": [source.padding] * 4}
     return Levels(graph.op("NhwcMaxPool", source.name, **window, domain=CONTRIB), source.step, source.zero)
 
