@@ -9,7 +9,7 @@ from pathlib import Path
 
 from absl import flags
 
-from emotion_tf.bin import command, shared_flags
+from emotion_tf.bin import command, shared_flags, source_flags
 from emotion_tf.data import records
 from emotion_tf.models.stored import ModelFolder
 
@@ -19,7 +19,7 @@ flags.DEFINE_string("split", None, "Score this split whole: train, val, test or 
 flags.DEFINE_string("output", None, "A JSON report to write, with a picture of the confusion matrix beside it.", FLAGS)
 flags.DEFINE_bool("overwrite", False, "Replace the report if it exists.", FLAGS)
 shared_flags.define_model(FLAGS)
-shared_flags.define_source(FLAGS)
+source_flags.define_source(FLAGS)
 
 
 def main(_: list[str]) -> None:
@@ -30,7 +30,7 @@ def main(_: list[str]) -> None:
     if output:
         reports.check_output(output, FLAGS.overwrite)
     model = ModelFolder.open(FLAGS.model)
-    data = records.open_or_prepare(Path(FLAGS.data), shared_flags.source_options(FLAGS))
+    data = records.open_or_prepare(Path(FLAGS.data), source_flags.source_options(FLAGS))
     report = scoring.evaluate(model, data, FLAGS.split, FLAGS.engine)
     if output:
         reports.save(report, output)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from absl import flags
 
-from emotion_tf.bin import command, shared_flags
+from emotion_tf.bin import command, shared_flags, source_flags
 from emotion_tf.data import contact_sheet, records
 from emotion_tf.errors import EmotionError
 from emotion_tf.tfrecords import layouts
@@ -20,12 +20,12 @@ flags.DEFINE_string("source", None, "The folder or table to read.", FLAGS)
 flags.DEFINE_string("records", None, "The folder to write.", FLAGS)
 flags.DEFINE_string("contact_sheet", None, "A .jpg or .png to draw the first rows in, with boxes and crops.", FLAGS)
 flags.DEFINE_bool("overwrite", False, "Replace records, or a sheet, that are already there.", FLAGS)
-shared_flags.define_source(FLAGS)
+source_flags.define_source(FLAGS)
 
 
 def main(_: list[str]) -> None:
     shared_flags.require(FLAGS, "source", "records")
-    source, options = Path(FLAGS.source), shared_flags.source_options(FLAGS)
+    source, options = Path(FLAGS.source), source_flags.source_options(FLAGS)
     layout = FLAGS.dataset or layouts.layout_of(source)
     if FLAGS.contact_sheet and Path(FLAGS.contact_sheet).exists() and not FLAGS.overwrite:
         raise EmotionError(f"{FLAGS.contact_sheet} already exists: --overwrite replaces it")

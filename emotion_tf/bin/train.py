@@ -18,7 +18,7 @@ from absl import flags
 
 from emotion_tf import manifest
 from emotion_tf.backbones import plugins, registry
-from emotion_tf.bin import command, shared_flags
+from emotion_tf.bin import command, shared_flags, source_flags
 from emotion_tf.data import records
 from emotion_tf.errors import EmotionError
 from emotion_tf.media import images
@@ -109,7 +109,7 @@ flags.DEFINE_integer(
 )
 flags.DEFINE_bool("profile", False, "Trace ten steps for TensorBoard's profiler.", FLAGS)
 shared_flags.define_engine(FLAGS)
-shared_flags.define_source(FLAGS)
+source_flags.define_source(FLAGS)
 
 
 def main(_: list[str]) -> None:
@@ -124,7 +124,7 @@ def main(_: list[str]) -> None:
         class_mix=_class_mix(FLAGS.class_mix),
     )
     place = shared_flags.from_flags(Workspace, FLAGS, run=Path(FLAGS.run), flags=_resolved_flags())
-    options = shared_flags.source_options(FLAGS)
+    options = source_flags.source_options(FLAGS)
     place.check()
     if any(plugins.is_plugin(FLAGS[name].value or "") for name in ("backbone", *manifest.PERSON_VIEWS)):
         plugins.allow_working_folder()
