@@ -26,7 +26,7 @@ def ours() -> dict[str, Callable[[], object]]:
 
     framework.load_for_backbones()
     from emotion_tf.data import augmentation, feeding, records, rows
-    from emotion_tf.media.images import Framing
+    from emotion_tf.framing import Framing
     from emotion_tf.tfrecords.layouts import SourceOptions
 
     root, jobs = Path(os.environ[FOLDER]), {}

@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from emotion_tf.errors import EmotionError
+from emotion_tf.framing import Framing
 from emotion_tf.labels import ATTRIBUTES, PRETEXT, Target
-from emotion_tf.media.images import Framing
 
 # What a trunk looks at. A4Net has one view, the picture; MBN has any of the other three.
 PICTURE = "picture"

@@ -7,8 +7,8 @@ from emotion_tf.backbones import plugins, weight_files
 from emotion_tf.backbones.spec import Backbone, Network, Request, TextTower
 from emotion_tf.cache import downloads
 from emotion_tf.errors import EmotionError
+from emotion_tf.framing import FACE_SIDE, Framing
 from emotion_tf.manifest import Trunk
-from emotion_tf.media.images import FACE_SIDE, Framing
 
 if TYPE_CHECKING:
     import keras

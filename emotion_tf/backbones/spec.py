@@ -5,8 +5,8 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from emotion_tf.cache import downloads
+from emotion_tf.framing import Framing
 from emotion_tf.manifest import Trunk
-from emotion_tf.media.images import Framing
 
 if TYPE_CHECKING:
     import keras

@@ -8,9 +8,9 @@ import tensorflow as tf
 
 from emotion_tf.data import feeding
 from emotion_tf.data.rows import Rows
+from emotion_tf.framing import FACE_SIDE, Framing
 from emotion_tf.manifest import BODY, FACE
 from emotion_tf.media import tensor_images
-from emotion_tf.media.images import FACE_SIDE, Framing
 from emotion_tf.vectors import Vectors
 
 # As torchvision's RandomResizedCrop, which EmoSet's authors train with.

@@ -13,6 +13,7 @@ from emotion_tf.cache.vector_store import VectorStore
 from emotion_tf.data import attributes, rows
 from emotion_tf.engines import selection
 from emotion_tf.engines.engine import Engine
+from emotion_tf.framing import Framing
 from emotion_tf.manifest import BODY, FACE, HAS_FACE, PICTURE, Manifest
 from emotion_tf.media import boxes, images
 from emotion_tf.system import progress
@@ -49,9 +50,7 @@ def _body(picture: Callable[[], images.Picture], box: np.ndarray) -> Image.Image
     return boxes.cut_out(picture().image, box)
 
 
-def of_rows(
-    parts: Sequence[rows.Rows], trunk: Network, framing: images.Framing, engine: str, view: str = PICTURE
-) -> Vectors:
+def of_rows(parts: Sequence[rows.Rows], trunk: Network, framing: Framing, engine: str, view: str = PICTURE) -> Vectors:
     return extract(crops_of(parts, view), sum(map(len, parts)), selection.engine_for(trunk, engine), framing)
 
 
@@ -62,7 +61,7 @@ def for_head(manifest: Manifest, parts: Sequence[rows.Rows], of_view: Callable[[
     return {view: of_view(view)["pooled"] for view in manifest.trunks} | {HAS_FACE: rows.has_face(parts)}
 
 
-def extract(crops: Iterable[Crop], count: int, engine: Engine, framing: images.Framing, cached: bool = True) -> Vectors:
+def extract(crops: Iterable[Crop], count: int, engine: Engine, framing: Framing, cached: bool = True) -> Vectors:
     """The trunk's vectors and the measured attributes, for `count` rows. An unseen face's are zero."""
     store = VectorStore("features", f"{engine.identity}/{framing}/{images.PIXELS_VERSION}") if cached else None
 

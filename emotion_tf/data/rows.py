@@ -11,8 +11,8 @@ from PIL import Image
 from emotion_tf import labels
 from emotion_tf.data.records import Records
 from emotion_tf.errors import EmotionError
+from emotion_tf.framing import FACE_SIDE
 from emotion_tf.labels import Kind, Target
-from emotion_tf.media.images import FACE_SIDE
 from emotion_tf.tfrecords import splits
 from emotion_tf.vectors import Vectors
 

@@ -12,8 +12,8 @@ from PIL import Image
 
 from emotion_tf.cache import downloads
 from emotion_tf.errors import EmotionError
+from emotion_tf.framing import FACE_SIDE
 from emotion_tf.media import boxes
-from emotion_tf.media.images import FACE_SIDE
 from emotion_tf.system.progress import log
 
 YUNET = downloads.HubFile(

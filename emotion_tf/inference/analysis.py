@@ -10,9 +10,10 @@ from PIL import Image
 
 from emotion_tf.engines.engine import Engine
 from emotion_tf.errors import PictureError
+from emotion_tf.framing import Framing
 from emotion_tf.manifest import BODY, FACE
 from emotion_tf.media import boxes, images
-from emotion_tf.media.images import Framing, PictureInput
+from emotion_tf.media.images import PictureInput
 from emotion_tf.results import Prediction
 from emotion_tf.vectors import Vectors
 

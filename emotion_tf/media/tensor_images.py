@@ -3,7 +3,8 @@
 import numpy as np
 import tensorflow as tf
 
-from emotion_tf.media.images import FACE_SIDE, MAX_PIXELS, Framing
+from emotion_tf.framing import FACE_SIDE, Framing
+from emotion_tf.media.images import MAX_PIXELS
 
 _JPEG_REDUCTIONS = (1, 2, 4, 8)
 _APP1, _START_OF_SCAN, _ORIENTATION_TAG = 0xE1, 0xDA, 0x0112

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from emotion_tf.errors import EmotionError, PictureError
+from emotion_tf.framing import FACE_SIDE, Framing
 from emotion_tf.inference import jobs
 from emotion_tf.inference.analysis import Analysis, Job
 from emotion_tf.inference.predictor import Predictor
@@ -139,7 +140,7 @@ def _pixels(value: object) -> np.ndarray:
 
 def _face(encoded: bytes) -> np.ndarray | None:
     try:
-        return images.Framing(images.FACE_SIDE, face=True).pixels(images.decode(encoded).image) if encoded else None
+        return Framing(FACE_SIDE, face=True).pixels(images.decode(encoded).image) if encoded else None
     except PictureError as error:
         raise BadRequest(f"a face crop: {error}") from error
 

@@ -14,9 +14,9 @@ from emotion_tf.data.records import Records
 from emotion_tf.data.rows import Rows
 from emotion_tf.engines.keras_engine import KerasEngine
 from emotion_tf.errors import EmotionError
+from emotion_tf.framing import Framing
 from emotion_tf.labels import Kind, Target
 from emotion_tf.manifest import FACE, FREE_BRANCH, PICTURE, Architecture, Head, Manifest
-from emotion_tf.media.images import Framing
 from emotion_tf.models.stored import SEEN_PICTURES, ModelFolder
 from emotion_tf.system.progress import log
 from emotion_tf.tfrecords import splits

@@ -8,8 +8,8 @@ from torch.nn import functional
 from emotion_tf.backbones import registry, weights
 from emotion_tf.backbones.spec import Request
 from emotion_tf.errors import EmotionError
+from emotion_tf.framing import Framing
 from emotion_tf.manifest import Trunk
-from emotion_tf.media.images import Framing
 
 OWN = "tests.backbones.own_backbones"
 PIXELS = np.random.default_rng(0).uniform(0, 255, (1, 96, 96, 3)).astype("f4")

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from emotion_tf.data import augmentation, features, feeding, rows
-from emotion_tf.media.images import Framing
+from emotion_tf.framing import Framing
 from tests import pictures
 
 

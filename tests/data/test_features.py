@@ -5,6 +5,7 @@ from emotion_tf import labels
 from emotion_tf.backbones import registry
 from emotion_tf.data import attributes, features
 from emotion_tf.engines.int8 import Int8Engine
+from emotion_tf.framing import Framing
 from emotion_tf.media import images
 from tests import pictures
 
@@ -22,12 +23,12 @@ class CountingEngine:
 def test_features_are_computed_once_for_each_picture_engine_and_framing(tmp_path, monkeypatch):
     monkeypatch.setenv("EMOTION_TF_HOME", str(tmp_path))
     a, b, c = (features.whole(pictures.encoded(pictures.noise(seed))) for seed in range(3))
-    engine, other, framing = CountingEngine("one"), CountingEngine("two"), images.Framing(8)
+    engine, other, framing = CountingEngine("one"), CountingEngine("two"), Framing(8)
     first = features.extract([a, b], 2, engine, framing)
     second = features.extract([b, c], 2, engine, framing)
     np.testing.assert_array_equal(first["pooled"][1], second["pooled"][0])
     assert engine.runs == 3
-    features.extract([a], 1, engine, images.Framing(9))
+    features.extract([a], 1, engine, Framing(9))
     features.extract([a], 1, other, framing)
     assert (engine.runs, other.runs) == (4, 1)
 

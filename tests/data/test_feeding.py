@@ -4,7 +4,7 @@ import tensorflow as tf
 from PIL import Image
 
 from emotion_tf.data import augmentation, feeding, records, rows
-from emotion_tf.media.images import Framing
+from emotion_tf.framing import Framing
 from emotion_tf.tfrecords import builders
 from emotion_tf.tfrecords.layouts import SourceOptions
 

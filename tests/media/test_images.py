@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from PIL import Image, ImageCms
 
 from emotion_tf.errors import PictureError
+from emotion_tf.framing import Framing
 from emotion_tf.media import images
 from tests import pictures
 
@@ -162,5 +163,5 @@ def test_damage_gives_a_picture_or_a_picture_error(kind, seed):
 
 def test_framing_squeezes_or_crops():
     stripes = Image.fromarray(np.repeat(np.uint8([[0, 100, 200]]), 40, axis=1).repeat(40, axis=0)).convert("RGB")
-    assert images.Framing(6).pixels(stripes)[0, [0, 5], 0].tolist() == [0, 200]
-    assert images.Framing(6, crop=True).pixels(stripes)[0, 1:5, 0].tolist() == [100] * 4
+    assert Framing(6).pixels(stripes)[0, [0, 5], 0].tolist() == [0, 200]
+    assert Framing(6, crop=True).pixels(stripes)[0, 1:5, 0].tolist() == [100] * 4

@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
+from emotion_tf.framing import Framing
 from emotion_tf.media import images, tensor_images
 from tests import pictures
 
@@ -44,7 +45,7 @@ FILES = {
 def test_the_graph_sees_what_predict_sees(name):
     picture, (image, size) = images.decode(FILES[name]), decode(FILES[name])
     assert size.numpy().tolist() == [picture.width, picture.height]
-    for framing in (images.Framing(32), images.Framing(75, crop=True), images.Framing(64, face=True)):
+    for framing in (Framing(32), Framing(75, crop=True), Framing(64, face=True)):
         assert np.abs(tensor_images.framed(image, framing) - framing.pixels(picture.image)).mean() < 1
 
 

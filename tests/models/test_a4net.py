@@ -3,9 +3,9 @@ import torch
 from torch.nn import functional
 
 from emotion_tf.backbones import weights
+from emotion_tf.framing import Framing
 from emotion_tf.labels import ATTRIBUTES, EMOTIONS, Kind, Target
 from emotion_tf.manifest import FREE_BRANCH, PICTURE, Architecture, Head, Manifest, Trunk
-from emotion_tf.media.images import Framing
 from emotion_tf.models import a4net, heads
 
 TARGETS = (Target("emotion", Kind.CLASS, EMOTIONS), *ATTRIBUTES.values())

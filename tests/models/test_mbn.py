@@ -8,8 +8,8 @@ from torch.nn import functional
 from emotion_tf.backbones import weights
 from emotion_tf.engines import lowering
 from emotion_tf.engines.runtime import Session
+from emotion_tf.framing import Framing
 from emotion_tf.manifest import PERSON_VIEWS, Architecture, Head, Manifest, Trunk
-from emotion_tf.media.images import Framing
 from emotion_tf.models import mbn
 from emotion_tf.tfrecords.emotic import EMOTIONS, RATINGS
 
