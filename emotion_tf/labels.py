@@ -44,18 +44,25 @@ class Target:
     """One thing to predict.
 
     Its label is a float32 vector, NaN where missing: a class's index, a 0 or 1 for each class of a
-    multi-label target, or a number.
+    multi-label target, or a number. `groups` pairs some of a data set's classes with those of a model that each
+    stands for; one that stands for none is left out.
     """
 
     name: str
     kind: Kind
     classes: tuple[str, ...] = ()
     bounds: tuple[float, float] | None = None
+    groups: tuple[tuple[str, tuple[str, ...]], ...] = ()
 
     @classmethod
     def from_json(cls, fields: Mapping[str, Any]) -> "Target":
         bounds = fields["bounds"] and tuple(fields["bounds"])
-        return cls(fields["name"], Kind(fields["kind"]), tuple(fields["classes"]), bounds)
+        groups = tuple((name, tuple(members)) for name, members in fields.get("groups", ()))
+        return cls(fields["name"], Kind(fields["kind"]), tuple(fields["classes"]), bounds, groups)
+
+    def members(self, name: str) -> tuple[str, ...]:
+        """The classes that one of these stands for: itself, unless it names a group."""
+        return next((members for group, members in self.groups if fold(group) == fold(name)), (name,))
 
     @property
     def output_width(self) -> int:
