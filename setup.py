@@ -24,6 +24,7 @@ setup(
     package_data={
         "emotion_tf": ["py.typed", "*.txt", "shipped/LICENSE", "shipped/*/*"],
         "emotion_tf.detection": ["*.json"],
+        "emotion_tf.drawing": ["view/*"],
         "emotion_tf.serving": ["page/*"],
         "emotion_tf.flags": ["*.flags"],
     },
@@ -31,7 +32,9 @@ setup(
     install_requires=[
         "absl-py>=2.5,<3",
         "av>=18.1,<19",
+        "huggingface-hub>=2.9,<3",
         "importlib-resources>=6.5,<8",  # TensorFlow Datasets imports it without declaring it.
+        "joblib>=1.6,<2",
         "keras>=3.15.1,<3.16",  # KerasHub 0.32 fails to import under 3.16.
         "keras-hub>=0.32,<0.33",
         "matplotlib>=3.11,<4",
@@ -39,9 +42,11 @@ setup(
         "onnx>=1.24,<2",
         "onnxruntime>=1.32,<1.33",
         "opencv-python-headless>=5.1,<6",
+        "pandas>=3.1,<4",
         "pillow>=13,<14",
         "pillow-heif>=1.9,<2",
         "portalocker>=4.5,<5",
+        "python-calamine>=0.12,<0.13",
         "requests>=2.34,<3",
         "safetensors>=0.8,<0.9",
         "scikit-learn>=1.9,<2",
@@ -63,6 +68,7 @@ setup(
             *SERVE,
             "hypothesis>=6.179,<7",
             "mypy>=2.5,<2.6",
+            "openpyxl>=3.1,<4",
             "playwright>=1.66,<2",
             "psutil>=7,<8",
             "pytest>=9.2,<10",
