@@ -5,6 +5,7 @@ import dataclasses
 import functools
 import io
 import os
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, BinaryIO, TypeAlias
 
@@ -15,11 +16,13 @@ from PIL import ExifTags, Image, ImageCms, UnidentifiedImageError
 from emotion_tf.errors import PictureError
 from emotion_tf.media import memory
 
-PictureInput: TypeAlias = str | os.PathLike[str] | bytes | Image.Image | np.ndarray
+PictureInput: TypeAlias = str | os.PathLike[str] | bytes | BinaryIO | Image.Image | np.ndarray
 
 # Part of every cache key: raise it when any picture would decode to other pixels.
 PIXELS_VERSION = 1
 MAX_PIXELS = 250_000_000
+# JPEG's own limit. A narrow picture is not reduced, so its length alone decides the memory that it takes.
+MAX_SIDE = 65_535
 # Larger pictures shrink by a whole factor towards this short side, twice what the networks take.
 WORKING_SIDE = 448
 # The same for cutting out people, who may fill little of a picture.
@@ -53,7 +56,43 @@ _budget = memory.PixelBudget(30_000_000)
 
 
 def decode(source: PictureInput, side: int = WORKING_SIDE) -> Picture:
-    """Reads a path, encoded bytes, a Pillow image or a uint8 array. Raises `PictureError`."""
+    """Reads a path, encoded bytes, an open file, a Pillow image or a uint8 array. Raises `PictureError`."""
+    with contextlib.ExitStack() as stack:
+        image = stack.enter_context(_opened(source))
+        full_size = image.size
+        if image is not source:
+            image.draft(None, (side, side))
+        with _budget.reserve(image.width * image.height):
+            picture = _working_picture(image, full_size, side)
+            stack.close()  # Frees the full-size pixels before the next large picture starts.
+            return picture
+
+
+def size_of(source: PictureInput) -> tuple[int, int]:
+    """The width and height that the header states, before any turn. Raises `PictureError`."""
+    with _opened(source) as image:
+        return image.size
+
+
+def check_size(width: int, height: int) -> None:
+    if width * height > MAX_PIXELS:
+        raise explain(Image.DecompressionBombError(), "picture")
+    if max(width, height) > MAX_SIDE:
+        raise PictureError(f"the picture is {width} by {height}, over the limit of {MAX_SIDE} a side", "too large")
+
+
+def contents(file: BinaryIO) -> bytes:
+    """All of an open file, wherever its position is: one that has just been written stands at its end."""
+    if isinstance(file, io.TextIOBase):
+        raise PictureError('the file is open as text: open it with "rb"', "unreadable")
+    with contextlib.suppress(OSError, AttributeError):  # A pipe or a download has no start to go back to.
+        file.seek(0)
+    return file.read()
+
+
+@contextlib.contextmanager
+def _opened(source: PictureInput) -> Iterator[Image.Image]:
+    """The picture with its pixels still unread. Whatever fails in the block becomes a `PictureError`."""
     kind = "picture"
     try:
         with contextlib.ExitStack() as stack:
@@ -64,15 +103,9 @@ def decode(source: PictureInput, side: int = WORKING_SIDE) -> Picture:
             else:
                 file = stack.enter_context(_as_file(source))
                 image = stack.enter_context(contextlib.closing(_open(file)))
-            kind, full_size = image.format or kind, image.size
-            if image.width * image.height > MAX_PIXELS:
-                raise Image.DecompressionBombError
-            if image is not source:
-                image.draft(None, (side, side))
-            with _budget.reserve(image.width * image.height):
-                picture = _working_picture(image, full_size, side)
-                stack.close()  # Frees the full-size pixels before the next large picture starts.
-                return picture
+            kind = image.format or kind
+            check_size(*image.size)
+            yield image
     except PictureError:
         raise
     except Exception as error:  # Decoders fail on damaged files with errors of every type.
@@ -116,8 +149,10 @@ def _configure_pillow() -> None:
         Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
 
 
-def _as_file(source: str | os.PathLike[str] | bytes) -> BinaryIO:
-    return io.BytesIO(source) if isinstance(source, bytes) else Path(source).open("rb")
+def _as_file(source: str | os.PathLike[str] | bytes | BinaryIO) -> BinaryIO:
+    if isinstance(source, str | os.PathLike):
+        return Path(source).open("rb")
+    return io.BytesIO(source if isinstance(source, bytes) else contents(source))
 
 
 def _open(file: BinaryIO) -> Image.Image:
@@ -142,9 +177,9 @@ def _release_decoder_early(image: Any) -> None:
 
 
 def _from_array(array: np.ndarray) -> Image.Image:
-    if array.dtype != np.uint8 or not array.size or array.ndim < 2 or array.shape[2:] not in ((), (3,), (4,)):
+    if array.dtype != np.uint8 or not array.size or array.ndim < 2 or array.shape[2:] not in ((), (1,), (3,), (4,)):
         raise PictureError(f"expected a uint8 array of shape (height, width, 3), got {array.dtype} {array.shape}")
-    return Image.fromarray(array)
+    return Image.fromarray(array[..., 0] if array.shape[2:] == (1,) else array)
 
 
 def _working_picture(image: Image.Image, full_size: tuple[int, int], side: int) -> Picture:

@@ -5,6 +5,7 @@ import fractions
 import math
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import BinaryIO
 
 import av
 from PIL import Image
@@ -19,10 +20,13 @@ _MISSING_SECONDS = 1.0
 _MILLISECOND = fractions.Fraction(1, 1000)
 
 
-def frames(path: str, fps: float) -> Iterator[tuple[float, images.Picture]]:
+def frames(source: str | BinaryIO, fps: float) -> Iterator[tuple[float, images.Picture]]:
     """The first frame of each 1/fps of a second, with its time from the start. Raises `PictureError`."""
     try:
-        with open(path, "rb") as file, av.open(file, "r", container_options={"format_whitelist": _CONTAINERS}) as video:
+        with contextlib.ExitStack() as stack:
+            file = stack.enter_context(open(source, "rb")) if isinstance(source, str) else source
+            file.seek(0)
+            video = stack.enter_context(av.open(file, "r", container_options={"format_whitelist": _CONTAINERS}))
             if not video.streams.video:
                 raise PictureError("the file has no video track")
             yield from _sampled(video, fps)
@@ -34,8 +38,7 @@ def frames(path: str, fps: float) -> Iterator[tuple[float, images.Picture]]:
 
 def _sampled(video: av.container.InputContainer, fps: float) -> Iterator[tuple[float, images.Picture]]:
     stream = video.streams.video[0]
-    if stream.width * stream.height > images.MAX_PIXELS:
-        raise images.explain(Image.DecompressionBombError(), "video")
+    images.check_size(stream.width, stream.height)
     gap, start, end, slot = 1 / float(stream.guessed_rate or 25), None, 0.0, -1
     for frame in video.decode(stream):
         start = (frame.time or 0.0) if start is None else start

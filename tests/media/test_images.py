@@ -165,3 +165,25 @@ def test_framing_squeezes_or_crops():
     stripes = Image.fromarray(np.repeat(np.uint8([[0, 100, 200]]), 40, axis=1).repeat(40, axis=0)).convert("RGB")
     assert Framing(6).pixels(stripes)[0, [0, 5], 0].tolist() == [0, 200]
     assert Framing(6, crop=True).pixels(stripes)[0, 1:5, 0].tolist() == [100] * 4
+
+
+def test_the_size_comes_from_the_header_alone():
+    assert images.size_of(pictures.encoded(PHOTO)[:-2000]) == (96, 64)
+    with pytest.raises(PictureError, match="not a picture"):
+        images.size_of(b"hello")
+
+
+@pytest.mark.parametrize("size", [(65_536, 1), (1, 65_536)])
+def test_each_side_has_a_limit(size):
+    with pytest.raises(PictureError, match="65535 a side"):
+        images.decode(pictures.encoded(Image.new("L", size)))
+
+
+def test_an_open_file_is_read_whole_and_left_open():
+    PHOTO.save(file := io.BytesIO(), "PNG")
+    assert gap(file, PHOTO) == gap(file, PHOTO) == 0
+
+
+def test_an_array_with_one_channel_is_grey():
+    grey = PHOTO.convert("L")
+    assert gap(np.asarray(grey)[..., None], grey.convert("RGB")) == 0

@@ -1,4 +1,6 @@
+import io
 import json
+from pathlib import Path
 
 import av
 import numpy as np
@@ -57,3 +59,9 @@ def test_predict_streams_frames_and_draws_a_video_and_a_timeline(cli, tmp_path):
     ]
     assert [time for time, _ in video.frames(str(tmp_path / "out/clip.MP4.mp4"), 100)] == [0, 0.5, 1]
     assert Image.open(tmp_path / "out/clip.MP4.timeline.png").width == 1000
+
+
+def test_an_open_file_gives_what_its_path_gives(tmp_path):
+    file = io.BytesIO()
+    file.write(Path(path := write(tmp_path / "clip.mp4", [0, 0.5, 1])).read_bytes())
+    assert list(video.frames(file, 2)) == list(video.frames(path, 2))
