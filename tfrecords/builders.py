@@ -52,6 +52,11 @@ class PictureBuilder(tfds.core.ShardBasedBuilder, skip_registration=True):  # ty
         }
         features = {name: tfds.features.Text() for name in ("path", "digest", "family")}
         features |= {"image": tfds.features.Image(shape=(None, None, 3)), "labels": labels}
+        if votes := {
+            label_key(target.name): tfds.features.Tensor(shape=(len(target.classes),), dtype=tf.float32)
+            for target in listing.voted
+        }:
+            features["votes"] = tfds.features.Sequence(votes) if listing.has_people else votes
         if listing.has_people:
             box = tfds.features.Tensor(shape=(4,), dtype=tf.float32)
             person = {"box": box, "face_box": box, "face": tfds.features.Tensor(shape=(), dtype=tf.string)}
@@ -78,10 +83,12 @@ class PictureBuilder(tfds.core.ShardBasedBuilder, skip_registration=True):  # ty
 
     def _records(self, shard: Sequence[Entry]) -> Iterator[tuple[int, dict[str, Any]]]:
         for index, entry in enumerate(shard):
-            labels = [{label_key(k): np.array(label, "f4") for k, label in x.labels.items()} for x in entry.examples]
-            record: dict[str, Any] = {"digest": entry.digest, "family": entry.family, "labels": labels[0]}
+            record: dict[str, Any] = {"digest": entry.digest, "family": entry.family}
+            for field in ("labels", "votes") if entry.examples[0].votes else ("labels",):
+                rows = [{label_key(k): np.array(v, "f4") for k, v in getattr(x, field).items()} for x in entry.examples]
+                record[field] = rows if entry.people else rows[0]
             if entry.people:
-                record |= {"labels": labels, "people": list(map(_person, entry.people))}
+                record["people"] = list(map(_person, entry.people))
             yield index, record | {"path": os.fsencode(entry.examples[0].path), "image": entry.file.read_bytes()}
             self._bar.update()
 

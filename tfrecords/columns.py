@@ -1,9 +1,12 @@
 """Reads a table's label columns as classes, lists of classes or numbers. Doubt is an error."""
 
 import collections
+import dataclasses
 import math
 import re
 from collections.abc import Sequence
+
+import numpy as np
 
 from emotion_tf import labels
 from emotion_tf.errors import EmotionError
@@ -11,14 +14,21 @@ from emotion_tf.labels import Kind, Target
 from emotion_tf.tfrecords.listing import Label, class_labels
 from emotion_tf.tfrecords.sheet import Column
 
-Labelled = tuple[Target, list[Label]]
-
 _NO_LABEL = ("", "na", "n/a", "#n/a", "nan", "null", "-", "?")
 _TICKS = {"1": 1.0, "1.0": 1.0, "true": 1.0, "yes": 1.0, "0": 0.0, "0.0": 0.0, "false": 0.0, "no": 0.0}
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d{1,2})?", re.IGNORECASE | re.ASCII)
 _MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 _LIST_SEPARATOR = re.compile(r"[;|,]")
 _FEW_VALUES = 20
+
+
+@dataclasses.dataclass(frozen=True)
+class Labelled:
+    """A target's label in each row, and where classes were voted on, each one's share."""
+
+    target: Target
+    values: np.ndarray
+    votes: np.ndarray | None = None
 
 
 def filled(column: Column) -> list[str | None]:
@@ -62,7 +72,8 @@ def _doubt(column: Column, cause: str, *kinds: str) -> EmotionError:
 
 
 def as_class(column: Column) -> Labelled:
-    return class_labels(column.name, filled(column))
+    target, values = class_labels(column.name, filled(column))
+    return Labelled(target, np.array(values))
 
 
 def as_lists(column: Column) -> Labelled:
@@ -74,7 +85,7 @@ def as_lists(column: Column) -> Labelled:
         present = set(map(labels.fold, row))
         return tuple(float(key in present) for key in keys)
 
-    return target, [target.missing if row is None else encode(row) for row in rows]
+    return Labelled(target, np.array([target.missing if row is None else encode(row) for row in rows]))
 
 
 def listed(cell: str) -> list[str]:
@@ -87,31 +98,38 @@ def as_ticks(columns: Sequence[Column]) -> Labelled:
     """One multi-label target from a yes-or-no column for each class."""
     target = Target("emotions", Kind.MULTILABEL, tuple(column.name for column in columns))
     rows = zip(*map(filled, columns), strict=True)
-    return target, [tuple(_TICKS[cell.lower()] if cell else math.nan for cell in row) for row in rows]
+    return Labelled(target, np.array([[_TICKS[cell.lower()] if cell else math.nan for cell in row] for row in rows]))
 
 
-def as_numbers(column: Column, separator: str, scale: tuple[float, float] | None) -> Labelled:
-    """With a `scale`, the ends of the source's rating scale, the numbers are mapped onto 1 to 10."""
+def holds_numbers(column: Column) -> bool:
+    return all(_NUMBER.fullmatch(cell) for cell in filled(column) if cell)
+
+
+def numbers(column: Column) -> np.ndarray:
     cells = filled(column)
     with_commas = [cell for cell in cells if cell and "," in cell]
-    # Semicolons between cells are how spreadsheets save where the comma is the decimal mark.
-    if with_commas and separator != ";" and all(map(_MAYBE_THOUSANDS.fullmatch, with_commas)):
+    if with_commas and not column.decimal_comma and all(map(_MAYBE_THOUSANDS.fullmatch, with_commas)):
         raise EmotionError(
             f"column {column.name!r}: the comma in {with_commas[0]!r} may mark decimals or thousands. "
             "Write the numbers with a decimal point and no thousands separator"
         )
-    values: list[Label] = []
-    for line, cell in zip(column.lines, cells, strict=True):
-        where = f"column {column.name!r}, line {line}"
+    for row, cell in enumerate(cells):
         if cell and not _NUMBER.fullmatch(cell):
-            raise EmotionError(f"{where}: expected a number or an empty cell; got {cell!r}")
-        value = float(cell.replace(",", ".")) if cell else math.nan
-        if abs(value) > 1e15:
-            raise EmotionError(f"{where}: {cell} is too large; the limit is 1e15")
-        if scale and cell:
-            if not scale[0] <= value <= scale[1]:
-                raise EmotionError(f"{where}: {cell} is outside the scale {scale[0]:g} to {scale[1]:g}")
-            low, high = labels.RATING_SCALE
-            value = low + (high - low) * (value - scale[0]) / (scale[1] - scale[0])
-        values.append((value,))
-    return Target(column.name, Kind.NUMBER, bounds=labels.RATING_SCALE if scale else None), values
+            raise EmotionError(f"{column.where(row)}: expected a number or an empty cell; got {cell!r}")
+    values = np.array([float(cell.replace(",", ".")) if cell else math.nan for cell in cells])
+    for row in np.flatnonzero(np.abs(values) > 1e15)[:1]:
+        raise EmotionError(f"{column.where(row)}: {cells[row]} is too large; the limit is 1e15")
+    return values
+
+
+def as_numbers(column: Column, scale: tuple[float, float] | None) -> Labelled:
+    """With a `scale`, the ends of the source's rating scale, the numbers are mapped onto 1 to 10."""
+    values = numbers(column)
+    if scale:
+        for row in np.flatnonzero((values < scale[0]) | (values > scale[1]))[:1]:
+            raise EmotionError(
+                f"{column.where(row)}: {values[row]:g} is outside the scale {scale[0]:g} to {scale[1]:g}"
+            )
+        low, high = labels.RATING_SCALE
+        values = low + (high - low) * (values - scale[0]) / (scale[1] - scale[0])
+    return Labelled(Target(column.name, Kind.NUMBER, bounds=labels.RATING_SCALE if scale else None), values[:, None])

@@ -8,18 +8,7 @@ from pathlib import Path
 from emotion_tf.errors import EmotionError
 from emotion_tf.tfrecords import emoset, emotic, fer2013, folders, table, transfer_sets
 from emotion_tf.tfrecords.listing import Listing
-from emotion_tf.tfrecords.splits import Fractions
-from emotion_tf.tfrecords.table import TableOptions
-
-
-@dataclasses.dataclass(frozen=True)
-class SourceOptions:
-    """How to read and split a source. `group_pattern` finds each picture's group in its path."""
-
-    table: TableOptions = dataclasses.field(default_factory=TableOptions)
-    fractions: Fractions = dataclasses.field(default_factory=Fractions)
-    group_pattern: str | None = None
-
+from emotion_tf.tfrecords.options import SourceOptions
 
 READERS: dict[str, Callable[[Path, SourceOptions], Listing]] = {
     "emoset": lambda source, _: emoset.read(source),

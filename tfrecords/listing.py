@@ -26,7 +26,10 @@ class PersonBox:
 
 @dataclasses.dataclass(frozen=True, slots=True)
 class Example:
-    """`path` is relative to the listing's root; `content` stands in for a file. `split` is None unless stated."""
+    """`path` is relative to the listing's root; `content` stands in for a file. `split` is None unless stated.
+
+    `votes` has a share for each class of the listing's `voted` targets.
+    """
 
     path: str
     labels: Mapping[str, Label]
@@ -34,6 +37,7 @@ class Example:
     group: str | None = None
     person: PersonBox | None = dataclasses.field(default=None, repr=False)
     content: bytes | None = dataclasses.field(default=None, repr=False)
+    votes: Mapping[str, Label] = dataclasses.field(default_factory=dict)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -46,6 +50,10 @@ class Listing:
     skipped: collections.Counter[str] = dataclasses.field(default_factory=collections.Counter)
     notes: Sequence[str] = ()
     remarks: collections.Counter[str] = dataclasses.field(default_factory=collections.Counter)
+
+    @property
+    def voted(self) -> tuple[Target, ...]:
+        return tuple(target for target in self.targets if any(target.name in x.votes for x in self.examples[:1]))
 
     @property
     def has_people(self) -> bool:
@@ -80,7 +88,7 @@ def with_classes(listing: Listing, classes: tuple[str, ...], expected: str) -> L
         raise EmotionError(f"expected {expected}, with the classes {', '.join(classes)}; found {seen}")
     moved = [indices[words(name)] for name in found[0].classes]
     examples = [
-        dataclasses.replace(example, labels={"emotion": (moved[int(index)],)})
+        dataclasses.replace(example, labels={"emotion": (moved[int(index)],)}, votes={})
         for example in listing.examples
         if not math.isnan(index := example.labels[found[0].name][0])
     ]

@@ -26,6 +26,10 @@ class Column:
     name: str
     cells: list[str]
     lines: list[int]
+    decimal_comma: bool = False
+
+    def where(self, row: int) -> str:
+        return f"column {self.name!r}, line {self.lines[row]}"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -93,7 +97,9 @@ def read(table: Path, header_has: Sequence[str] = ()) -> Sheet:
         if name in columns:
             raise EmotionError(f"{table} has two columns named {name!r}")
         if name:
-            columns[name] = Column(name, [cells[index] if index < len(cells) else "" for _, cells in body], lines)
+            columns[name] = Column(
+                name, [cells[index] if index < len(cells) else "" for _, cells in body], lines, separator == ";"
+            )
     return Sheet(columns, separator)
 
 

@@ -1,37 +1,26 @@
 """A label table: a row for each picture, with its path and its labels."""
 
 import collections
-import dataclasses
 import math
 import os
 from pathlib import Path
 
+import numpy as np
+
 from emotion_tf import labels
 from emotion_tf.errors import EmotionError
 from emotion_tf.labels import Kind
-from emotion_tf.tfrecords import columns, sheet, splits
-from emotion_tf.tfrecords.listing import Example, Listing
+from emotion_tf.tfrecords import columns, sheet, splits, votes
+from emotion_tf.tfrecords.listing import Example, Listing, PersonBox
+from emotion_tf.tfrecords.options import TableOptions
 from emotion_tf.tfrecords.sheet import Column
 
+_BOX = ("x1", "y1", "x2", "y2")
 _NOT_LABELS = ("id", "index", "unnamed:_0", "width", "height", "url", "notes", "note", "comment", "comments")
 
 
-@dataclasses.dataclass(frozen=True)
-class TableOptions:
-    """Overrides for how columns are read. Columns that are not named here are told by their contents."""
-
-    path_column: str | None = None
-    split_column: str | None = None
-    group_column: str | None = None
-    class_columns: tuple[str, ...] = ()
-    multilabel_columns: tuple[str, ...] = ()
-    number_columns: tuple[str, ...] = ()
-    ignore_columns: tuple[str, ...] = ()
-    rating_scale: tuple[float, float] | None = None
-
-
 def read(table: Path, options: TableOptions) -> Listing:
-    found, root = sheet.read(table), table.parent
+    found, root = sheet.read(table), Path(options.pictures or table.parent)
     unread = dict(found.columns)
 
     def take(header: str) -> Column:
@@ -44,35 +33,52 @@ def read(table: Path, options: TableOptions) -> Listing:
     kinds = {Kind.CLASS: options.class_columns, Kind.MULTILABEL: options.multilabel_columns}
     kinds[Kind.NUMBER] = options.number_columns
     stated = [(take(header), kind) for kind, headers in kinds.items() for header in headers]
+    voted, ranked = ([take(header) for header in named] for named in (options.vote_columns, options.ranked_columns))
+    box = [columns.numbers(take(h)) for h in options.box_columns or (_BOX if set(_BOX) <= set(unread) else ())]
+    ignored += [take(name) for name in labels.PRETEXT if box and name in unread]
     group = take(options.group_column or "group") if options.group_column or "group" in unread else None
     paths = take(options.path_column or _path_column(table, unread))
     split_header = options.split_column or next(filter(lambda name: _holds_splits(unread[name]), unread), None)
     split = take(split_header) if split_header else None
     ignored += [take(name) for name in list(unread) if name in _NOT_LABELS or not any(columns.filled(unread[name]))]
 
-    labelled = _read_labels(stated, list(unread.values()), found.separator, options.rating_scale)
+    if stated or voted or ranked:
+        ignored += [take(name) for name in list(unread)]
+    amounts = [c for c in unread.values() if c.name not in labels.DIMENSIONS and columns.holds_numbers(c)]
+    if not all(map(columns.holds_ticks, amounts)) and votes.add_up(np.stack(list(map(columns.numbers, amounts)), 1)):
+        voted = [take(column.name) for column in amounts]
+    labelled = ([votes.as_votes(voted)] if voted else []) + ([votes.as_ranked(ranked)] if ranked else [])
+    labelled += _read_labels(stated, list(unread.values()), options.rating_scale)
+    if len({own.target.name for own in labelled}) < len(labelled):
+        raise EmotionError("two sets of columns are read as one target, 'emotion' or 'emotions': ignore one of them")
     if not labelled:
         raise EmotionError(f"expected a column of labels in {table}; it has {', '.join(found.columns)}")
 
     examples = []
     skipped: collections.Counter[str] = collections.Counter()
     for row, path in enumerate(paths.cells):
-        row_labels = {target.name: values[row] for target, values in labelled}
+        row_labels = {own.target.name: tuple(own.values[row].tolist()) for own in labelled}
+        shares = {own.target.name: tuple(own.votes[row].tolist()) for own in labelled if own.votes is not None}
+        person = PersonBox(tuple(float(side[row]) for side in box)) if box else None
         if not path:
             skipped["no path"] += 1
+        elif person and any(map(math.isnan, person.box)):
+            skipped["no box"] += 1
         elif all(math.isnan(value) for label in row_labels.values() for value in label):
             skipped["no label"] += 1
         else:
             if not os.path.exists(root / path):
                 path = path.replace("\\", "/")  # As typed on Windows.
             group_name = labels.fold(group.cells[row]) if group else None
-            examples.append(Example(path, row_labels, _split_of(split, row) if split else None, group_name))
+            examples.append(
+                Example(path, row_labels, _split_of(split, row) if split else None, group_name, person, votes=shares)
+            )
 
     notes = [f"{paths.name}: paths, relative to {root}"]
     notes += [f"{column.name}: {role}" for column, role in ((split, "the split"), (group, "groups")) if column]
-    notes += [_describe(target, values) for target, values in labelled]
+    notes += [_describe(own.target, own.values) for own in labelled]
     notes += [f"{column.name}: ignored" for column in ignored]
-    return Listing(root, tuple(target for target, _ in labelled), examples, skipped, notes)
+    return Listing(root, tuple(own.target for own in labelled), examples, skipped, notes)
 
 
 def _path_column(table: Path, unread: dict[str, Column]) -> str:
@@ -105,7 +111,7 @@ def _split_of(column: Column, row: int) -> str | None:
 
 
 def _read_labels(
-    stated: list[tuple[Column, Kind]], others: list[Column], separator: str, scale: tuple[float, float] | None
+    stated: list[tuple[Column, Kind]], others: list[Column], scale: tuple[float, float] | None
 ) -> list[columns.Labelled]:
     ticks = [column for column, kind in stated if kind is Kind.MULTILABEL and columns.holds_ticks(column)]
     unstated_ticks = list(filter(columns.holds_ticks, others))
@@ -118,15 +124,13 @@ def _read_labels(
     for column, kind in kinds:
         if kind is Kind.NUMBER:
             rating = column.name in labels.DIMENSIONS
-            labelled.append(columns.as_numbers(column, separator, scale if rating else None))
+            labelled.append(columns.as_numbers(column, scale if rating else None))
         else:
             labelled.append(columns.as_class(column) if kind is Kind.CLASS else columns.as_lists(column))
-    if len({target.name for target, _ in labelled}) < len(labelled):
-        raise EmotionError("the yes-or-no columns are read as 'emotions', as is another column: ignore one of them")
     return labelled
 
 
-def _describe(target: labels.Target, values: list[tuple[float, ...]]) -> str:
+def _describe(target: labels.Target, values: np.ndarray) -> str:
     present = [label[0] for label in values if not all(map(math.isnan, label))]
     if target.kind is Kind.NUMBER:
         units = "mapped onto 1 to 10" if target.bounds else "kept in these units"

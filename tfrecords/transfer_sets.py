@@ -4,6 +4,7 @@ from pathlib import Path
 
 from emotion_tf.tfrecords import folders, table
 from emotion_tf.tfrecords.listing import Listing, with_classes
+from emotion_tf.tfrecords.options import TableOptions
 
 UNBIASEDEMO = ("anger", "fear", "joy", "love", "sadness", "surprise")
 SE30K8 = ("anger", "disgust", "fear", "happiness", "neutral", "sadness", "negative surprise", "positive surprise")
@@ -15,7 +16,7 @@ def read_unbiasedemo(root: Path) -> Listing:
     return with_classes(listing, UNBIASEDEMO, f"UnBiasedEmo's images/<emotion>/<subject>/<file> in {root}")
 
 
-def read_se30k8(source: Path, options: table.TableOptions) -> Listing:
+def read_se30k8(source: Path, options: TableOptions) -> Listing:
     """Class folders or a label table, since its pictures were never released (Wei et al., CVPR 2020)."""
     listing = folders.read(source) if source.is_dir() else table.read(source, options)
     return with_classes(listing, SE30K8, f"SE30K8 as class folders or a label table in {source}")

@@ -20,7 +20,7 @@ flags.DEFINE_string("source", None, "The folder or table to read.", FLAGS)
 flags.DEFINE_string("records", None, "The folder to write.", FLAGS)
 flags.DEFINE_string("contact_sheet", None, "A .jpg or .png to draw the first rows in, with boxes and crops.", FLAGS)
 flags.DEFINE_bool("overwrite", False, "Replace records, or a sheet, that are already there.", FLAGS)
-source_flags.define_source(FLAGS)
+source_flags.define_reading(FLAGS)
 
 
 def main(_: list[str]) -> None:

@@ -14,16 +14,18 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from emotion_tf.cache import location
+from emotion_tf.data import leases
 from emotion_tf.errors import EmotionError
-from emotion_tf.labels import Target
+from emotion_tf.labels import Target, fold
 from emotion_tf.system import atomic
 from emotion_tf.system.progress import log
 from emotion_tf.tfrecords import layouts, splits, survey
+from emotion_tf.tfrecords.options import USE_FLAGS, Groups, SourceOptions, path_and_flags
 
 if TYPE_CHECKING:
     import tensorflow as tf
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 SUMMARY = "records.json"
 
 
@@ -31,7 +33,8 @@ SUMMARY = "records.json"
 class Records:
     """`dataset` is TensorFlow Datasets' own folder inside `path`. `official` splits came with the source.
 
-    With `people`, a record is a picture, and `sizes`, `skipped` and `remarks` count the people in them.
+    With `people`, a record is a picture, and `sizes`, `skipped` and `remarks` count the people in them. The `voted`
+    targets have shares as well as labels. `agreement` is the raters', by split and target.
     """
 
     path: Path
@@ -44,6 +47,10 @@ class Records:
     identical: dict[str, int]
     people: bool = False
     remarks: dict[str, int] = dataclasses.field(default_factory=dict)
+    voted: tuple[str, ...] = ()
+    agreement: dict[str, dict[str, dict[str, float]]] = dataclasses.field(default_factory=dict)
+    weight: float = 1.0
+    lease: leases.Lease | None = dataclasses.field(default=None, compare=False, repr=False)
 
     @classmethod
     def open(cls, path: Path) -> "Records":
@@ -53,7 +60,8 @@ class Records:
                 raise EmotionError(
                     f"{path} has format {version}, and this release reads up to {FORMAT_VERSION}: upgrade it"
                 )
-            return cls(path, **fields | {"targets": tuple(map(Target.from_json, fields["targets"]))})
+            targets = tuple(map(Target.from_json, fields["targets"]))
+            return cls(path, **fields | {"targets": targets, "voted": tuple(fields.get("voted", ()))})
         except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise EmotionError(f"{path / SUMMARY} is damaged: {error!r}") from error
 
@@ -64,7 +72,7 @@ class Records:
         return tfds.builder_from_directory(self.path / self.dataset)
 
     def stream(self, split: str, span: range | None = None) -> "tf.data.Dataset":
-        """A split's records in their stored order, with `image` still encoded and `labels` by target name."""
+        """A split's records in their stored order, with `image` still encoded and `labels` and `votes` by target."""
         import tensorflow_datasets as tfds
 
         from emotion_tf.tfrecords.builders import label_key
@@ -76,7 +84,8 @@ class Records:
         )
 
         def by_name(record: dict[str, Any]) -> dict[str, Any]:
-            return record | {"labels": {t.name: record["labels"][label_key(t.name)] for t in self.targets}}
+            names = {"labels": [target.name for target in self.targets], "votes": self.voted}
+            return record | {key: {name: record[key][label_key(name)] for name in names[key]} for key in names}
 
         return records.map(by_name)
 
@@ -109,13 +118,13 @@ class Records:
         return "\n".join(lines)
 
 
-def prepare(layout: str, source: Path, path: Path, options: layouts.SourceOptions, overwrite: bool = False) -> Records:
+def prepare(layout: str, source: Path, path: Path, options: SourceOptions, overwrite: bool = False) -> Records:
     """Writes a source's records to `path`, unless those there were made from the very same data."""
     with atomic.locked(path):
         return _prepare(layout, source, path, options, overwrite)
 
 
-def _prepare(layout: str, source: Path, path: Path, options: layouts.SourceOptions, overwrite: bool) -> Records:
+def _prepare(layout: str, source: Path, path: Path, options: SourceOptions, overwrite: bool) -> Records:
     existing = Records.open(path) if (path / SUMMARY).exists() else None
     ours = {SUMMARY, Path(existing.dataset).parts[0]} if existing else set()
     if path.exists() and (not path.is_dir() or set(os.listdir(path)) - ours):
@@ -128,25 +137,51 @@ def _prepare(layout: str, source: Path, path: Path, options: layouts.SourceOptio
     return _write(layout, surveyed, path)
 
 
-def open_or_prepare(data: Path, options: layouts.SourceOptions) -> Records:
-    """Records as they are, or a source's records from the cache, made afresh if the source has changed."""
-    if (data / SUMMARY).exists():
-        records = Records.open(data)
+def open_or_prepare(data: str | Path, options: SourceOptions) -> Records:
+    """Records as they are, or a source's records from the cache, made afresh if the source has changed.
+
+    `data` may end in flags of its own, as `PATH::flag=value`, which override `options`.
+    """
+    path, flags = path_and_flags(data)
+    options = options.with_flags(flags)
+    if not (path / SUMMARY).exists():
+        records = _cached(path, options)
+    elif idle := [name for name in flags if name not in USE_FLAGS]:
+        raise EmotionError(f"{path} is prepared already, so {', '.join(idle)} cannot apply: give that to `prepare`")
     else:
-        layout = layouts.layout_of(data)
-        surveyed = _survey(layout, data, options)
-        slot = location.writable("records") / hashlib.sha256(ascii((data.resolve(), options)).encode()).hexdigest()[:24]
-        slot.mkdir(mode=0o700, exist_ok=True)  # It will hold copies of the user's pictures.
-        path = slot / f"{surveyed.fingerprint[:24]}.{FORMAT_VERSION}"
-        with atomic.locked(slot, wait=True):
-            records = Records.open(path) if (path / SUMMARY).exists() else _write(layout, surveyed, path)
-            for outdated in set(slot.iterdir()) - {path}:
-                shutil.rmtree(outdated, ignore_errors=True)
+        records = Records.open(path)
+    records = dataclasses.replace(records, weight=options.weight, targets=_grouped(records, options.class_groups, path))
     log.info("%s", records.describe())
     return records
 
 
-def _survey(layout: str, source: Path, options: layouts.SourceOptions) -> survey.Survey:
+def _cached(source: Path, options: SourceOptions) -> Records:
+    layout = layouts.layout_of(source)
+    surveyed = _survey(layout, source, options)
+    slot = location.writable("records") / hashlib.sha256(ascii((source.resolve(), options)).encode()).hexdigest()[:24]
+    slot.mkdir(mode=0o700, exist_ok=True)  # It will hold copies of the user's pictures.
+    path = slot / f"{surveyed.fingerprint[:24]}.{FORMAT_VERSION}"
+    with atomic.locked(slot, wait=True):
+        records = Records.open(path) if (path / SUMMARY).exists() else _write(layout, surveyed, path)
+        records = dataclasses.replace(records, lease=leases.Lease(path))
+        leases.remove_unleased(slot)
+    return records
+
+
+def _grouped(records: Records, groups: Groups, source: Path) -> tuple[Target, ...]:
+    """The targets, with `groups` on the first that has all the classes named."""
+    named = {fold(name) for name, _ in groups}
+    own = next((target for target in records.targets if named <= set(map(fold, target.classes))), None)
+    if groups and not own:
+        classes = [name for target in records.targets for name in target.classes]
+        lacking = ", ".join(sorted(named - set(map(fold, classes)))) or "them in one target"
+        raise EmotionError(
+            f"--class_groups names classes, but {source} lacks {lacking}: it has {', '.join(classes[:40])}"
+        )
+    return tuple(dataclasses.replace(target, groups=groups) if target is own else target for target in records.targets)
+
+
+def _survey(layout: str, source: Path, options: SourceOptions) -> survey.Survey:
     listing = layouts.read(layout, source, options)
     log.info("%s", "\n  ".join([f"Reading {source} as {layout}", *listing.notes]))
     return survey.Survey(listing, options.fractions)
@@ -175,8 +210,9 @@ def _write(layout: str, surveyed: survey.Survey, path: Path) -> Records:
             identical=survey.count_identical(builder.entries),
             people=surveyed.listing.has_people,
             remarks=dict(+surveyed.remarks),
+            voted=tuple(target.name for target in surveyed.listing.voted),
         )
         fields = {"format_version": FORMAT_VERSION, **dataclasses.asdict(records)}
-        del fields["path"]
+        del fields["path"], fields["weight"], fields["lease"]
         (scratch / SUMMARY).write_text(json.dumps(fields, indent=1))
     return records

@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 
@@ -66,7 +67,52 @@ def test_a_corrected_label_or_picture_is_never_served_stale(source):
     assert stored(records.open_or_prepare(source, OPTIONS))["fear/moved.jpg"]["labels"]["emotion"] == [1]
     shutil.copy2(source / "awe/2.jpg", source / "awe/1.jpg")
     assert stored(records.open_or_prepare(source, OPTIONS))["awe/1.jpg"]["image"] == (source / "awe/2.jpg").read_bytes()
-    assert not first.path.exists()
+
+
+def test_outdated_records_stay_while_they_are_in_use_and_no_longer(source):
+    first = records.open_or_prepare(source, OPTIONS)
+    (source / "awe/0.jpg").unlink()
+    assert len(stored(records.open_or_prepare(source, OPTIONS))) == 19
+    assert len(stored(first)) == 20
+    path = first.path
+    del first
+    gc.collect()
+    records.open_or_prepare(source, OPTIONS)
+    assert not path.exists()
+
+
+def test_a_source_carries_its_own_flags_and_votes_reach_the_records(source):
+    (source / "a::b=c.csv").write_text("path,joy,fear,valence\nawe/0.jpg,1,3,7\nawe/1.jpg,0,0,4\n")
+    data = f"{source}/a::b=c.csv::vote_columns=joy,fear::number_columns=valence::rating_scale=1,7"
+    made = records.open_or_prepare(data, SourceOptions.of(rating_scale=(0, 100)))
+    found = stored(made)
+    assert (made.voted, made.weight, found["awe/0.jpg"]["labels"]) == (("emotion",), 1, {"emotion": 1, "valence": 10})
+    np.testing.assert_array_equal(
+        [found[f"awe/{i}.jpg"]["votes"]["emotion"] for i in (0, 1)], [[0.25, 0.75], [np.nan] * 2]
+    )
+    for given in (data, made.path):
+        used = records.open_or_prepare(f"{given}::weight=0.5::class_groups=Joy:awe+calm,fear:", OPTIONS)
+        assert (used.path, used.weight) == (made.path, 0.5)
+        assert [used.targets[0].members(name) for name in ("joy", "fear")] == [("awe", "calm"), ()]
+    for flag, cause in {
+        "class_groups=sad:": "lacks sad",
+        "wieght=2": "not a flag",
+        "weight=nan": "above 0",
+        "rating_scale=1,9": "prepared already",
+    }.items():
+        with pytest.raises(EmotionError, match=cause):
+            records.open_or_prepare(f"{made.path}::{flag}", OPTIONS)
+
+
+def test_a_table_with_boxes_labels_people(source):
+    (source / "people.csv").write_text(
+        "path,x1,y1,x2,y2,emotions\nawe/0.jpg,0,0,12,16,c;a;b\nawe/1.jpg,0,0,9,9,a\nawe/0.jpg,12,0,24,8,b\n"
+    )
+    made = records.open_or_prepare(source / "people.csv", SourceOptions.of(ranked_columns="emotions"))
+    record = stored(made)["awe/0.jpg"]
+    assert made.people and record["people"]["box"].tolist() == [[0, 0, 0.5, 1], [0.5, 0, 1, 0.5]]
+    assert record["labels"]["emotions"].tolist() == [[1, 1, 1], [0, 1, 0]]
+    assert record["votes"]["emotions"].tolist() == [[0.75, 0.5, 1], [0, 1, 0]]
 
 
 def test_nothing_is_overwritten_unasked(source, tmp_path):

@@ -80,7 +80,9 @@ def test_several_classes(read, text):
 
 def test_flags_settle_doubt_and_map_the_scale(read):
     text = "path,stars,valence,shoot,set\np/a.jpg,1,1,X,train\np/d.jpg,5,4,x,Validation\n"
-    listing = read(text, class_columns=("Stars",), group_column="shoot", rating_scale=(1, 7))
+    listing = read(
+        text, class_columns=("Stars",), number_columns=("valence",), group_column="shoot", rating_scale=(1, 7)
+    )
     assert [labels for _, labels in rows(listing)] == [{"stars": [0], "valence": [1]}, {"stars": [1], "valence": [5.5]}]
     assert [(e.group, e.split) for e in listing.examples] == [("x", "train"), ("x", "val")]
 
