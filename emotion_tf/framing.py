@@ -6,6 +6,7 @@ import numpy as np
 from PIL import Image
 
 FACE_SIDE = 48
+PORTRAIT_SIDE = 112
 
 
 @dataclasses.dataclass(frozen=True)
@@ -13,11 +14,14 @@ class Framing:
     """How a network takes a picture: squeezed into a square, or its centre cut out.
 
     A `face` is first made grey and 48 pixels a side, like FER-2013's, so that any crop meets what was trained on.
+    A network with `portrait` takes a person's face upright and in colour, in place of that grey crop.
     """
 
     size: int
     crop: bool = False
     face: bool = False
+    # Cached features are found by the repr, and this changes no picture's pixels.
+    portrait: bool = dataclasses.field(default=False, repr=False)
 
     def pixels(self, image: Image.Image) -> np.ndarray:
         """The network's uint8 input, of shape (size, size, 3)."""

@@ -22,12 +22,17 @@ KINDS = {
     "blue": (["Sadness", "Doubt/Confusion"], [2, 3, 4], "Male", "Kid"),
 }
 BOXES = ([6, 8, 56, 88], [68, 8, 118, 88])
+LANDMARKS = np.array([[0.3, 0.38], [0.7, 0.38], [0.5, 0.58], [0.34, 0.74], [0.66, 0.74]])
 
 
 def red_patches(pixels):
     """Stands in for YuNet."""
     parts = ndimage.find_objects(ndimage.label((pixels[..., 0] > 180) & (pixels[..., 1:] < 90).all(axis=2))[0])
-    return np.array([[x.start, y.start, x.stop, y.stop, 0.9] for y, x in parts]).reshape(-1, 5)
+    return np.array([face_row(x.start, y.start, x.stop, y.stop) for y, x in parts]).reshape(-1, 15)
+
+
+def face_row(left, top, right, bottom):
+    return np.array([left, top, right, bottom, 0.9, *(LANDMARKS * [right - left, bottom - top] + [left, top]).flat])
 
 
 def picture(colours, seed, faces=(True, False)):

@@ -1,7 +1,8 @@
 import numpy as np
+import pytest
 from PIL import Image, ImageDraw
 
-from emotion_tf.detection import faces
+from emotion_tf.detection import face_crops, faces
 from emotion_tf.media import boxes
 from tests import emotic, pictures
 
@@ -31,14 +32,27 @@ def test_someone_turned_away_does_not_take_another_persons_face():
 
 def test_a_face_at_the_edge_is_squared_and_padded_not_stretched():
     image = Image.new("RGB", (100, 100), "white")
-    pixels = faces.square(image, np.array([0, 20, 24, 68]))
+    pixels = face_crops.square(image, np.array([0, 20, 24, 68]))
     assert pixels.shape == (48, 48) and (pixels[:, :12] == 0).all() and (pixels[:, 12:] == 255).all()
+
+
+@pytest.mark.parametrize(("degrees", "side"), [(0, 100), (25, 40), (-40, 300)])
+def test_a_portrait_has_its_eyes_and_mouth_where_raf_db_has_them(degrees, side):
+    wanted = np.array([[0.279, 0.333], [0.721, 0.333], [0.5, 0.57], [0.315, 0.74], [0.685, 0.74]])
+    cos, sin = np.cos(np.radians(degrees)), np.sin(np.radians(degrees))
+    *landmarks, centre = (np.array([*wanted, [0.5, 0.47]]) - 0.5) @ [[cos, sin], [-sin, cos]] * side + [260, 240]
+    image = Image.new("RGB", (500, 500))
+    for index, colour in ((0, "red"), (1, "lime"), (4, "blue")):
+        ImageDraw.Draw(image).circle(tuple(landmarks[index]), side / 15, colour)
+    portrait = face_crops.portrait(image, np.r_[centre - 0.57 * side, centre + 0.57 * side], np.array(landmarks))
+    seen = [np.argwhere(portrait[..., channel] > 127).mean(axis=0)[::-1] + 0.5 for channel in range(3)]
+    np.testing.assert_allclose(np.array(seen) / len(portrait), wanted[[0, 1, 4]], atol=0.025)
 
 
 def test_enhancing_calms_noise_and_steepens_an_edge():
     edge = np.tile(np.interp(np.arange(48), [22, 26], [80, 160]), (48, 1))
     noisy = (edge + np.random.default_rng(0).normal(0, 1.5, edge.shape)).astype(np.uint8)
-    enhanced = faces.enhance(noisy).astype(float)
+    enhanced = face_crops.enhance(noisy).astype(float)
     assert enhanced[:, :15].std() < noisy[:, :15].std()
     assert np.ptp(enhanced.mean(axis=0)) > np.ptp(noisy.mean(axis=0)) + 5
 
