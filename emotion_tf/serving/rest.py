@@ -2,7 +2,7 @@
 
 import base64
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,15 +15,12 @@ from emotion_tf.inference.predictor import Predictor
 from emotion_tf.manifest import Manifest
 from emotion_tf.media import boxes, images
 from emotion_tf.serving import signatures
+from emotion_tf.serving.limits import MAX_PICTURES, BadRequest, Limits
 from emotion_tf.serving.signatures import Spec
 
 VERSION = "1"
-MAX_PICTURES = 64
+_PADDING = "fill each picture's list up with [0, 0, 0, 0], to one length of at least 1"
 _DTYPES = {"float32": "DT_FLOAT"}
-
-
-class BadRequest(EmotionError):
-    """The client can mend it."""
 
 
 def status() -> dict[str, Any]:
@@ -53,7 +50,13 @@ def metadata(name: str, manifest: Manifest) -> dict[str, Any]:
     }
 
 
-def predict(model: Predictor, body: bytes) -> dict[str, Any]:
+def predict(
+    model: Predictor,
+    body: bytes,
+    limits: Limits | None = None,
+    while_wanted: Callable[[Iterable[Any]], Iterable[Any]] = iter,
+) -> dict[str, Any]:
+    """`while_wanted` passes pictures on, and may raise to end the work early."""
     try:
         request = json.loads(body)
     except (ValueError, RecursionError) as error:
@@ -67,8 +70,10 @@ def predict(model: Predictor, body: bytes) -> dict[str, Any]:
     instances = _rows(request["instances"], names) if "instances" in request else _columns(request["inputs"], names)
     if not 0 < len(instances) <= MAX_PICTURES:
         raise BadRequest(f"expected from 1 to {MAX_PICTURES} pictures; got {len(instances)}")
-    work = (_job(number, instance) for number, instance in enumerate(instances))
-    rows = [_outputs(model.manifest, analysis) for analysis in model.analyse(work, detect=False, find_faces=False)]
+    _check_rectangular(instances)
+    work = while_wanted(_job(number, instance, limits or Limits()) for number, instance in enumerate(instances))
+    analyses = while_wanted(model.analyse(work, detect=False, find_faces=False))
+    rows = [_outputs(model.manifest, analysis) for analysis in analyses]
     return {"predictions": rows} if "instances" in request else {"outputs": {k: [r[k] for r in rows] for k in rows[0]}}
 
 
@@ -93,20 +98,46 @@ def _by_name(value: object, names: Sequence[str]) -> dict[str, Any]:
     return {name: named[name] for name in names}
 
 
-def _job(number: int, instance: Mapping[str, Any]) -> Job:
+def _check_rectangular(instances: Sequence[Mapping[str, Any]]) -> None:
+    """The pictures' values of an input become one tensor, so TensorFlow Serving takes only those of one shape."""
+    for name, advice in (("boxes", _PADDING), ("pixels", "send pictures of different sizes as image_bytes")):
+        shapes = [_shape(instance.get(name)) for instance in instances]
+        if other := next((number for number, shape in enumerate(shapes) if shape != shapes[0]), None):
+            raise BadRequest(
+                f"{name} has the shape {shapes[0]} in picture 0 and {shapes[other]} in picture {other}: {advice}"
+            )
+
+
+def _shape(value: object) -> list[int]:
+    """As the first element at each depth has it."""
+    shape = []
+    while isinstance(value, list):
+        shape.append(len(value))
+        value = value[0] if value else None
+    return shape
+
+
+def _job(number: int, instance: Mapping[str, Any], limits: Limits) -> Job:
     """Its origin is its number, and which of its boxes are more than padding."""
     try:
         source = _bytes(instance["image_bytes"]) if "image_bytes" in instance else _pixels(instance["pixels"])
+        limits.check_size(*images.size_of(source))
         if "boxes" not in instance:
             return Job(source, origin=(number, None))
         given = _numbers(instance["boxes"], "boxes")
-        given = given.reshape(0, 4) if given.shape == (0,) else given
-        real = boxes.area(given) > 0 if given.shape[1:] == (4,) else np.ones(len(given), bool)
+        if given.shape[1:] != (4,):
+            raise BadRequest(
+                f"expected boxes as [[x1, y1, x2, y2], ...]; got the shape {list(given.shape)}: {_PADDING}"
+            )
+        upright = images.decode(source)
+        real = boxes.area(boxes.as_fractions(given, (upright.width, upright.height))) > 0
         crops = instance.get("face_bytes", [""] * len(given))
         if not isinstance(crops, list) or len(crops) != len(given):
             raise BadRequest('expected in face_bytes a crop, or "", for each box')
+        if len(given) > jobs.MAX_BOXES:
+            raise BadRequest(f"a picture takes at most {jobs.MAX_BOXES} boxes, padding included; got {len(given)}")
         checked = jobs.checked_boxes(given[real])
-        faces = [_face(_bytes(crop)) for crop, wanted in zip(crops, real, strict=True) if wanted]
+        faces = [_face(_bytes(crop), limits) for crop, wanted in zip(crops, real, strict=True) if wanted]
         return Job(source, boxes=checked, faces=faces, origin=(number, real))
     except EmotionError as error:
         raise BadRequest(f"picture {number}: {error}") from error
@@ -138,9 +169,12 @@ def _pixels(value: object) -> np.ndarray:
     return found.astype(np.uint8)
 
 
-def _face(encoded: bytes) -> np.ndarray | None:
+def _face(encoded: bytes, limits: Limits) -> np.ndarray | None:
+    if not encoded:
+        return None
     try:
-        return Framing(FACE_SIDE, face=True).pixels(images.decode(encoded).image) if encoded else None
+        limits.check_size(*images.size_of(encoded))
+        return Framing(FACE_SIDE, face=True).pixels(images.decode(encoded).image)
     except PictureError as error:
         raise BadRequest(f"a face crop: {error}") from error
 
