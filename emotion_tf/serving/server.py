@@ -1,32 +1,30 @@
-"""The HTTP side of `emotion-tf serve`: routes, limits and errors."""
+"""The HTTP side of `emotion-tf serve`: routes, errors, and starting and stopping."""
 
-import contextlib
-import dataclasses
-import functools
 import json
 import socket
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
-import anyio
 import python_multipart.exceptions
 import uvicorn
 from starlette.applications import Starlette
-from starlette.datastructures import UploadFile
+from starlette.datastructures import Headers, UploadFile
 from starlette.exceptions import HTTPException
 from starlette.formparsers import MultiPartException, MultiPartParser
-from starlette.requests import ClientDisconnect, Request
+from starlette.middleware.cors import CORSMiddleware
+from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
+from starlette.types import Receive, Scope, Send
 
 from emotion_tf.errors import EmotionError
 from emotion_tf.inference.predictor import Predictor
 from emotion_tf.serving import rest
+from emotion_tf.serving.admission import Queue
+from emotion_tf.serving.limits import MAX_PICTURES, BadRequest, Limits
 from emotion_tf.serving.uploads import Upload, Uploads
-from emotion_tf.system import parallel
-
-Result = TypeVar("Result")
+from emotion_tf.serving.visitors import Visitors
 
 _PAGE = Path(__file__).with_name("page")
 _PAGE_FILES = {
@@ -38,22 +36,17 @@ _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src data:; frame-ancestors 'none'",
     "X-Content-Type-Options": "nosniff",
 }
-_UPLOAD_SECONDS = 120
+# How long a stop waits for pictures that are being scored, and for clients to read their answers.
+_STOP_SECONDS = 10
 _SWITCHES = {"true": True, "1": True, "": True, "false": False, "0": False}
 
 
-@dataclasses.dataclass(frozen=True)
-class Limits:
-    body_bytes: int
-    requests: int
-
-
 class Service:
-    def __init__(self, model: Predictor, name: str, limits: Limits) -> None:
-        self.name, self._model, self._limits, self._uploads = name, model, limits, Uploads(model)
-        self._held = 0
-        # One more than the cores, so that the next picture is decoded by the time a core is free.
-        self._workers = anyio.CapacityLimiter(parallel.cores() + 1)
+    """An ASGI application."""
+
+    def __init__(self, model: Predictor, name: str, limits: Limits, visitors: Visitors) -> None:
+        self.name, self._model, self._limits, self._visitors = name, model, limits, visitors
+        self.queue, self._uploads = Queue(limits), Uploads(model, limits)
         models = ("/v1/models/{name}/versions/{version}", "/v1/models/{name}")
         routes = [
             *(Route(f"{path}:predict", self._predict, methods=["POST"]) for path in models),
@@ -62,7 +55,12 @@ class Service:
             Route("/predict", self._upload, methods=["POST"]),
             *(Route(path, _page_file) for path in _PAGE_FILES),
         ]
-        self.app = Starlette(routes=routes, exception_handlers=dict.fromkeys((HTTPException, EmotionError), _failure))
+        app = Starlette(routes=routes, exception_handlers=dict.fromkeys((HTTPException, EmotionError), _failure))
+        self._app = CORSMiddleware(app, sorted(visitors.origins), ("GET", "POST"))
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        refusal = self._visitors.refusal(Headers(scope=scope))
+        await (_json({"error": refusal}, 403) if refusal else self._app)(scope, receive, send)
 
     async def _status(self, request: Request) -> Response:
         self._check_name(request)
@@ -74,66 +72,39 @@ class Service:
 
     async def _predict(self, request: Request) -> Response:
         self._check_name(request)
-        async with self._admitted(request) as body:
-            return _json(await self._work(rest.predict, self._model, body))
+        async with self.queue.admitted(request) as (body, ticket):
+            answer = await self.queue.run(lambda: rest.predict(self._model, body, self._limits, ticket.while_wanted))
+        return _json(answer)
 
     async def _upload(self, request: Request) -> Response:
         options = {name: _SWITCHES.get(value.lower()) for name, value in request.query_params.items()}
         if None in options.values() or options.keys() - {"people", "draw", "explain", "csv"}:
-            raise rest.BadRequest("expected only people, draw, explain and csv in the query, each true or false")
+            raise BadRequest("expected only people, draw, explain and csv in the query, each true or false")
         people, draw, explain = (bool(options.get(name)) for name in ("people", "draw", "explain"))
-        async with self._admitted(request) as body:
-            is_form = request.headers.get("content-type", "").lower().startswith("multipart/form-data")
+        is_form = request.headers.get("content-type", "").lower().startswith("multipart/form-data")
+        async with self.queue.admitted(request) as (body, ticket):
             files = await _form_files(request, body) if is_form else [(None, body)]
             if options.get("csv"):
-                table = await self._work(self._uploads.table, files, people)
+                table = await self.queue.run(lambda: self._uploads.table(files, ticket, people))
                 return Response(table.encode(errors="replace"), headers=_HEADERS, media_type="text/csv")
-            records = await self._work(self._uploads.records, files, people, draw, explain)
-            return _json(records if is_form else records[0])
+            records = await self.queue.run(lambda: self._uploads.records(files, ticket, people, draw, explain))
+        return _json(records if is_form else records[0])
 
     def _check_name(self, request: Request) -> None:
         if (request.path_params["name"], request.path_params.get("version", rest.VERSION)) != (self.name, rest.VERSION):
             raise HTTPException(404, f"Servable not found: this server has version {rest.VERSION} of {self.name}")
-
-    @contextlib.asynccontextmanager
-    async def _admitted(self, request: Request) -> AsyncIterator[bytes]:
-        """Holds a place in the queue from before the body is read, so that the limits bound memory too."""
-        limit = self._limits.body_bytes
-        too_large = HTTPException(413, f"the body is over the limit of {limit >> 20} MB")
-        if int(request.headers.get("content-length", 0)) > limit:
-            raise too_large
-        if self._held >= self._limits.requests:
-            raise HTTPException(429, "the queue is full: try again shortly", {"Retry-After": "1"})
-        self._held += 1
-        try:
-            chunks, size = [], 0
-            try:
-                with anyio.fail_after(_UPLOAD_SECONDS):
-                    async for chunk in request.stream():
-                        if (size := size + len(chunk)) > limit:
-                            raise too_large
-                        chunks.append(chunk)
-            except (TimeoutError, ClientDisconnect):
-                raise HTTPException(408, "the body did not arrive whole") from None
-            body, chunks = b"".join(chunks), []
-            yield body
-        finally:
-            self._held -= 1
-
-    async def _work(self, function: Callable[..., Result], *arguments: object) -> Result:
-        return await anyio.to_thread.run_sync(functools.partial(function, *arguments), limiter=self._workers)
 
 
 async def _form_files(request: Request, body: bytes) -> list[Upload]:
     async def stream() -> AsyncIterator[bytes]:
         yield body
 
-    parser = MultiPartParser(request.headers, stream(), max_files=rest.MAX_PICTURES)  # type: ignore[arg-type]
+    parser = MultiPartParser(request.headers, stream(), max_files=MAX_PICTURES)  # type: ignore[arg-type]
     parser.spool_max_size = len(body)  # Uploads never touch the disk.
     try:
         form = await parser.parse()
     except (MultiPartException, python_multipart.exceptions.FormParserError, LookupError) as error:
-        raise rest.BadRequest(f"the form cannot be read: {error}") from error
+        raise BadRequest(f"the form cannot be read: {error}") from error
     return [(part.filename, await part.read()) for _, part in form.multi_items() if isinstance(part, UploadFile)]
 
 
@@ -146,7 +117,7 @@ async def _failure(_: Request, error: Exception) -> Response:
     if isinstance(error, HTTPException):
         return _json({"error": error.detail}, error.status_code, dict(error.headers or {}))
     # Anything else is the server's own lack, such as a detector that cannot be downloaded.
-    return _json({"error": str(error)}, 400 if isinstance(error, rest.BadRequest) else 503)
+    return _json({"error": str(error)}, 400 if isinstance(error, BadRequest) else 503)
 
 
 def _json(content: Any, status: int = 200, headers: dict[str, str] | None = None) -> Response:
@@ -163,7 +134,20 @@ def listen(host: str, port: int) -> socket.socket:
     return listener
 
 
+class Runner(uvicorn.Server):
+    """Turns away what is queued when it stops, where uvicorn alone would work through all of it."""
+
+    def __init__(self, service: Service) -> None:
+        quiet: dict[str, Any] = {"log_level": "error", "access_log": False, "ws": "none", "lifespan": "off"}
+        super().__init__(uvicorn.Config(service, timeout_graceful_shutdown=_STOP_SECONDS, **quiet))
+        self._queue = service.queue
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        self._queue.close()
+        await super().shutdown(sockets)
+
+
 def run(service: Service, listener: socket.socket) -> None:
     host, port = listener.getsockname()[:2]
     print(f"Serving {service.name} at http://{f'[{host}]' if ':' in host else host}:{port}", flush=True)
-    uvicorn.Server(uvicorn.Config(service.app, log_level="error", access_log=False, ws="none")).run([listener])
+    Runner(service).run([listener])

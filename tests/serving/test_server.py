@@ -7,37 +7,31 @@ import shutil
 import socket
 import subprocess
 import sys
-import threading
-import time
 from pathlib import Path
 
 import pytest
 import requests
-import uvicorn
 from google.protobuf import json_format
+from PIL import Image
 from playwright import sync_api
 from tensorflow.core.protobuf import meta_graph_pb2
 from tensorflow_serving.apis import get_model_status_pb2
 
 import emotion_tf
-from emotion_tf.serving import server
-from tests import pictures
+from emotion_tf.serving.limits import Limits
+from tests import pictures, servers
 
 TEMPLE, FLOWER = Path(pictures.TEMPLE).read_bytes(), Path(pictures.FLOWER).read_bytes()
 B64 = [{"b64": base64.b64encode(content).decode()} for content in (TEMPLE, FLOWER)]
+HUGE = pictures.encoded(Image.new("1", (8200, 8000)))
 PREDICT = "/v1/models/picture:predict"
 MARKUP = "=<img src=x onerror=document.title='ran'>.jpg"
 
 
 @pytest.fixture(scope="module")
 def url():
-    with server.listen("127.0.0.1", 0) as listener:
-        service = server.Service(emotion_tf.load(), "picture", server.Limits(1 << 20, 4))
-        running = uvicorn.Server(uvicorn.Config(service.app, log_level="error"))
-        (thread := threading.Thread(target=running.run, args=([listener],))).start()
-        yield f"http://127.0.0.1:{listener.getsockname()[1]}"
-        running.should_exit = True
-        thread.join()
+    with servers.running(emotion_tf.load(), "picture", Limits(max_megabytes=1, queue=4)) as running:
+        yield running.url
 
 
 def test_rows_columns_and_uploads_all_give_predicts_answer(url):
@@ -55,6 +49,16 @@ def test_rows_columns_and_uploads_all_give_predicts_answer(url):
     )
 
 
+def test_a_bad_file_in_a_form_gets_an_error_record_and_the_rest_are_scored(url):
+    contents = {"cut.jpg": TEMPLE[:9000], "good.jpg": FLOWER, "huge.png": HUGE, "empty.jpg": b""}
+    form = [("file", each) for each in contents.items()]
+    cut, good, huge, empty = records = requests.post(f"{url}/predict?draw", files=form).json()
+    assert [record["path"] for record in records] == list(contents) and {"scores", "drawing"} <= good.keys()
+    assert "cut short" in cut["error"] and "65 megapixels" in huge["error"] and "empty" in empty["error"]
+    rows = csv.DictReader(requests.post(f"{url}/predict?csv", files=form).text.splitlines())
+    assert [row["error"] for row in rows] == [record.get("error", "") for record in records]
+
+
 def test_status_and_metadata_parse_as_tensorflow_servings_messages(url):
     status = json_format.Parse(
         requests.get(f"{url}/v1/models/picture").text, get_model_status_pb2.GetModelStatusResponse()
@@ -62,10 +66,8 @@ def test_status_and_metadata_parse_as_tensorflow_servings_messages(url):
     assert status.model_version_status[0].state == get_model_status_pb2.ModelVersionStatus.AVAILABLE
     offered = requests.get(f"{url}/v1/models/picture/metadata").json()["metadata"]["signature_def"]["signature_def"]
     default = json_format.ParseDict(offered["serving_default"], meta_graph_pb2.SignatureDef())
-    assert list(default.inputs) == ["image_bytes"] and [x.size for x in default.outputs["scores"].tensor_shape.dim] == [
-        -1,
-        8,
-    ]
+    assert list(default.inputs) == ["image_bytes"]
+    assert [x.size for x in default.outputs["scores"].tensor_shape.dim] == [-1, len(emotion_tf.predict(TEMPLE).scores)]
 
 
 @pytest.mark.parametrize(
@@ -89,6 +91,10 @@ def test_status_and_metadata_parse_as_tensorflow_servings_messages(url):
         (PREDICT, {"signature_name": ["x"], "inputs": B64}, 400, "signatures"),
         (PREDICT, {"signature_name": "pixels", "instances": [[[[1, 2, 300]]]]}, 400, "0 to 255"),
         (PREDICT, {"signature_name": "pixels", "instances": [[[[1, 2, 3]], []]]}, 400, "differ in length"),
+        (PREDICT, {"signature_name": "pixels", "instances": [[[[1, 2, 3]]], [[[1, 2, 3]] * 2]]}, 400, "[1, 2, 3] in"),
+        (PREDICT, {"signature_name": "pixels", "inputs": [[[[1, 2, 3]] * 2], [[[1, 2, 3]]] * 2]}, 400, "[2, 1, 3] in"),
+        ("/predict", HUGE, 400, "65 megapixels"),
+        (PREDICT, {"instances": [{"b64": base64.b64encode(HUGE).decode()}]}, 400, "65 megapixels"),
     ],
     ids=lambda value: str(value)[:30],
 )
@@ -104,14 +110,12 @@ def test_a_full_queue_answers_429_and_recovers(url):
         for _ in range(4):  # Each holds its place by never finishing its body.
             connection = stack.enter_context(socket.create_connection(("127.0.0.1", int(url.rpartition(":")[2]))))
             connection.sendall(
-                b"POST /predict HTTP/1.1\r\nHost: x\r\nContent-Length: 9\r\nExpect: 100-continue\r\n\r\n"
+                b"POST /predict HTTP/1.1\r\nHost: localhost\r\nContent-Length: 9\r\nExpect: 100-continue\r\n\r\n"
             )
             assert b"100" in connection.recv(99)
         assert requests.post(f"{url}/predict", data=b"x").status_code == 429
         assert requests.get(f"{url}/v1/models/picture").status_code == 200
-    deadline = time.monotonic() + 30
-    while requests.post(f"{url}/predict", data=b"x").status_code == 429:
-        assert time.monotonic() < deadline
+    servers.wait_until(lambda: requests.post(f"{url}/predict", data=b"x").status_code != 429)
     with concurrent.futures.ThreadPoolExecutor(3) as pool:
         replies = pool.map(
             lambda content: requests.post(f"{url}/predict", data=content).json(), [TEMPLE, FLOWER, TEMPLE]
