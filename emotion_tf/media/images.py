@@ -2,23 +2,21 @@
 
 import contextlib
 import dataclasses
-import functools
 import io
 import os
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, BinaryIO, TypeAlias
+from typing import BinaryIO, TypeAlias
 
 import numpy as np
-import pillow_heif
-from PIL import ExifTags, Image, ImageCms, UnidentifiedImageError
+from PIL import ExifTags, Image, UnidentifiedImageError
 
 from emotion_tf.errors import PictureError
-from emotion_tf.media import memory
+from emotion_tf.media import colours, depth, headers, memory
 
 PictureInput: TypeAlias = str | os.PathLike[str] | bytes | BinaryIO | Image.Image | np.ndarray
 
-# Part of every cache key: raise it when any picture would decode to other pixels.
+# Part of every cache key: raise it when a picture that records hold would decode to other pixels.
 PIXELS_VERSION = 1
 MAX_PIXELS = 250_000_000
 # JPEG's own limit. A narrow picture is not reduced, so its length alone decides the memory that it takes.
@@ -29,7 +27,6 @@ WORKING_SIDE = 448
 DETAIL_SIDE = 896
 
 _STRIP_PIXELS = 1 << 20
-_FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "BMP", "GIF")
 _UPRIGHT = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
@@ -102,7 +99,7 @@ def _opened(source: PictureInput) -> Iterator[Image.Image]:
                 image = source
             else:
                 file = stack.enter_context(_as_file(source))
-                image = stack.enter_context(contextlib.closing(_open(file)))
+                image = stack.enter_context(contextlib.closing(headers.open_picture(file, MAX_PIXELS)))
             kind = image.format or kind
             check_size(*image.size)
             yield image
@@ -116,9 +113,9 @@ def has_picture_header(path: str) -> bool:
     """Whether a file is a picture, whatever its name."""
     try:
         with Path(path).open("rb") as file:
-            _open(file)
+            headers.open_picture(file, MAX_PIXELS)
     except Exception as error:
-        return isinstance(error, Image.DecompressionBombError)
+        return isinstance(error, Image.DecompressionBombError) or getattr(error, "reason", "") == headers.UNSUPPORTED
     return True
 
 
@@ -140,40 +137,10 @@ def explain(error: Exception, kind: str) -> PictureError:
     return PictureError(f"the {kind} is damaged or cut short: {str(error).strip()}")
 
 
-@functools.cache
-def _configure_pillow() -> None:
-    pillow_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
-    # The C library hands blocks this large straight back to the system; smaller ones pile up in each thread.
-    Image.core.set_block_size(64 << 20)
-    if Image.MAX_IMAGE_PIXELS is not None:  # Pillow's own limit refuses 200-megapixel phones.
-        Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
-
-
 def _as_file(source: str | os.PathLike[str] | bytes | BinaryIO) -> BinaryIO:
     if isinstance(source, str | os.PathLike):
         return Path(source).open("rb")
     return io.BytesIO(source if isinstance(source, bytes) else contents(source))
-
-
-def _open(file: BinaryIO) -> Image.Image:
-    _configure_pillow()
-    if not file.read(1):
-        raise PictureError("the file is empty", "empty")
-    image = Image.open(file, formats=_FORMATS)
-    if image.format in ("WEBP", "AVIF"):
-        _release_decoder_early(image)
-    return image
-
-
-def _release_decoder_early(image: Any) -> None:
-    """These decoders keep up to two full frames for animation, which Pillow would hold beside its own two."""
-
-    def load_prepare() -> None:  # Pillow calls it once the frame is out of the decoder.
-        del image.load_prepare
-        image._decoder = None
-        image.load_prepare()
-
-    image.load_prepare = load_prepare
 
 
 def _from_array(array: np.ndarray) -> Image.Image:
@@ -183,25 +150,35 @@ def _from_array(array: np.ndarray) -> Image.Image:
 
 
 def _working_picture(image: Image.Image, full_size: tuple[int, int], side: int) -> Picture:
+    white = depth.white_level(image)
     image.load()  # TIFF turns itself upright here, and drops the tag.
     orientation = image.getexif().get(ExifTags.Base.Orientation, 1)
     turn = _UPRIGHT.get(orientation)
-    to_srgb = _srgb_transform(image.info.get("icc_profile") or b"", image.mode == "CMYK")
+    to_srgb = colours.transform_for(image.info.get("icc_profile") or b"", image.mode == "CMYK")
+    codes = image.info.get(headers.CODES)
+    if codes and codes.is_hdr:  # A profile beside such codes is only a stand-in, for older viewers.
+        to_srgb = None
+    table = None if to_srgb else colours.table_for(codes)
     plain_jpeg = image.format in ("JPEG", "MPO") and image.mode != "CMYK" and turn is None and not to_srgb
 
-    image = _shrunk(image, side, from_right=orientation in (2, 3, 7, 8), from_bottom=orientation in (3, 4, 6, 7))
+    if crop := image.info.get(headers.CROP):
+        image = image.crop(crop)
+        full_size = image.size
+    image = _shrunk(image, side, white, from_right=orientation in (2, 3, 7, 8), from_bottom=orientation in (3, 4, 6, 7))
     if turn is not None:
         image = image.transpose(turn)
     if image.mode != "CMYK" or not to_srgb:
         image = image.convert("RGB")
     if to_srgb:
         image = to_srgb.apply(image)
+    if table:
+        image = image.filter(table)
     image.info = {}
     width, height = reversed(full_size) if orientation in (5, 6, 7, 8) else full_size
     return Picture(image, width, height, plain_jpeg)
 
 
-def _shrunk(image: Image.Image, side: int, from_right: bool, from_bottom: bool) -> Image.Image:
+def _shrunk(image: Image.Image, side: int, white: int, from_right: bool, from_bottom: bool) -> Image.Image:
     """Opaque, 8-bit and reduced, made strip by strip so that no second full-size copy exists.
 
     Whole cells are counted from the corner that will be the top left, so every orientation gives the same pixels.
@@ -209,19 +186,12 @@ def _shrunk(image: Image.Image, side: int, from_right: bool, from_bottom: bool) 
     factor = max(min(image.size) // side, 1)
     (width, spare_x), (height, spare_y) = (divmod(length, factor) for length in image.size)
     left, top = spare_x * from_right, spare_y * from_bottom
-    white, rows = _white_level(image), max(_STRIP_PIXELS // (image.width * factor), 1)
+    rows = max(_STRIP_PIXELS // (image.width * factor), 1)
     shrunk = Image.new("CMYK" if image.mode == "CMYK" else "RGB", (width, height))
     for row in range(0, height, rows):
         box = (left, top + row * factor, left + width * factor, top + min(row + rows, height) * factor)
         shrunk.paste(_opaque_8_bit(image.crop(box), white).reduce(factor), (0, row))
     return shrunk
-
-
-def _white_level(image: Image.Image) -> int:
-    if image.mode not in ("I", "F"):
-        return 65535 if image.mode.startswith("I;16") else 255
-    brightest = np.max(image.getextrema())  # These modes do not say what their range is.
-    return 65535 if brightest > 255 else 255 if brightest > 2 else 1
 
 
 def _opaque_8_bit(image: Image.Image, white: int) -> Image.Image:
@@ -233,21 +203,3 @@ def _opaque_8_bit(image: Image.Image, white: int) -> Image.Image:
         paper.paste(layer, mask=layer)
         return paper
     return image if image.mode in ("RGB", "L", "CMYK") else image.convert("RGB")
-
-
-@functools.lru_cache(maxsize=16)
-def _srgb_transform(profile: bytes, cmyk: bool) -> ImageCms.ImageCmsTransform | None:
-    """None where there is nothing to convert. Like a browser, it ignores a profile that does not fit."""
-    try:
-        source = ImageCms.ImageCmsProfile(io.BytesIO(profile))
-        if "srgb" in ImageCms.getProfileDescription(source).lower():
-            return None
-        return ImageCms.buildTransform(
-            source,
-            ImageCms.createProfile("sRGB"),
-            "CMYK" if cmyk else "RGB",
-            "RGB",
-            flags=ImageCms.Flags.NOCACHE,  # The cache is not safe across threads.
-        )
-    except (OSError, ImageCms.PyCMSError):
-        return None

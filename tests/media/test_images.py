@@ -2,16 +2,18 @@ import io
 import struct
 import zlib
 
+import cv2
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from PIL import Image, ImageCms
+from PIL import Image, ImageCms, PngImagePlugin
 
 from emotion_tf.errors import PictureError
 from emotion_tf.framing import Framing
 from emotion_tf.media import images
 from tests import pictures
+from tests.media import hdr
 
 PHOTO = Image.open(pictures.TEMPLE).resize((96, 64))
 FORMATS = ["JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "BMP", "GIF"]
@@ -187,3 +189,72 @@ def test_an_open_file_is_read_whole_and_left_open():
 def test_an_array_with_one_channel_is_grey():
     grey = PHOTO.convert("L")
     assert gap(np.asarray(grey)[..., None], grey.convert("RGB")) == 0
+
+
+@pytest.mark.parametrize("kind", ["AVIF", "HEIF", "PNG"])
+@pytest.mark.parametrize("transfer", [16, 18])
+def test_hdr_pictures_show_as_the_ordinary_one(kind, transfer):
+    stored = Image.fromarray(np.uint8(hdr.signal_of(PHOTO, transfer) * 255 + 0.5))
+    (chunks := PngImagePlugin.PngInfo()).add(b"cICP", bytes([9, transfer, 0, 1]))
+    options = {"pnginfo": chunks, "color_primaries": 9, "transfer_characteristics": transfer}
+    file = pictures.encoded(stored, kind, quality=100, chroma=444, subsampling="4:4:4", **options)
+    if kind == "AVIF":
+        start = file.index(b"colrnclx") + 8
+        file = file[:start] + struct.pack(">HH", 9, transfer) + file[start + 4 :]
+    assert gap(file, PHOTO) < 6 < gap(stored, PHOTO) / 2
+
+
+def test_an_avif_is_cropped_and_then_turned():
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    file = pictures.encoded(PHOTO, "AVIF", quality=100, subsampling="4:4:4", icc_profile=b"x" * 28, exif=exif)
+    # The stand-in profile has the length of a crop: 40 by 20, with its centre 10 to the right and 6 up.
+    file = file.replace(b"colrprof" + b"x" * 28, b"clap" + struct.pack(">8i", 40, 1, 20, 1, 10, 1, -12, 2))
+    links = file.index(b"ipma") + 15
+    file = (
+        file[:links] + bytes(x | 0x80 for x in file[links : links + file[links - 1]]) + file[links + file[links - 1] :]
+    )
+    picture = images.decode(file)
+    assert (picture.width, picture.height) == (20, 40)
+    assert gap(file, PHOTO.crop((38, 16, 78, 36)).rotate(-90, expand=True)) < 2
+
+
+def deep(values, suffix):
+    return cv2.imencode(suffix, values if values.ndim == 2 else values[..., ::-1])[1].tobytes()
+
+
+@pytest.mark.parametrize("suffix", [".png", ".tif"])
+@pytest.mark.parametrize("mode", ["L", "RGB"])
+def test_fewer_bits_kept_in_sixteen_are_not_taken_for_darkness(suffix, mode):
+    values = np.asarray(PHOTO.convert(mode), np.uint16)
+    assert gap(deep(values * 257, suffix), PHOTO.convert(mode).convert("RGB")) == 0
+    for bits in (10, 12, 14):
+        (stored := values << (bits - 8))[0, 0] = 65535
+        with pytest.raises(PictureError, match="range is unclear"):
+            images.decode(deep(stored, suffix))
+
+
+def test_a_dark_picture_that_was_widened_stays_dark():
+    dark = PHOTO.convert("L").point(lambda value: value // 8)
+    assert gap(deep(np.asarray(dark, np.uint16) * 257, ".png"), dark.convert("RGB")) == 0
+
+
+@pytest.mark.parametrize("white", [1, 255, 65535])
+def test_a_few_hot_pixels_do_not_darken_a_float_picture(white):
+    values = np.asarray(grey := PHOTO.convert("L"), "f4") * (white / 255)
+    values[0, :3] = 300 * white, np.inf, np.nan
+    assert gap(pictures.encoded(Image.fromarray(values), "TIFF"), grey.convert("RGB")) < 0.2
+
+
+@pytest.mark.parametrize(("low", "high"), [(0, 10), (0, 4095), (-1, 1), (0, 1e7)])
+def test_other_float_ranges_are_unclear(low, high):
+    values = low + np.asarray(PHOTO.convert("L"), "f4") * ((high - low) / 255)
+    with pytest.raises(PictureError, match="range is unclear"):
+        images.decode(pictures.encoded(Image.fromarray(values), "TIFF"))
+
+
+def test_an_unsupported_tiff_says_what_it_holds_and_counts_as_a_picture(tmp_path):
+    (tmp_path / "scan").write_bytes(deep(np.ones((8, 8, 4), "f4"), ".tif"))
+    with pytest.raises(PictureError, match="unsupported: 4 channels of 32-bit floating-point"):
+        images.decode(tmp_path / "scan")
+    assert images.has_picture_header(str(tmp_path / "scan"))
