@@ -1,6 +1,7 @@
 """Finding the pictures and videos in folders."""
 
 import collections
+import contextlib
 import os
 from collections.abc import Iterator
 
@@ -15,12 +16,20 @@ _RAW_SUFFIXES = (".arw", ".cr2", ".dng", ".nef", ".nrw", ".orf", ".pef", ".rw2",
 _VIDEO_SUFFIXES = (
     *(".mp4", ".m4v", ".mov", ".3gp", ".mkv", ".webm", ".avi"),
     *(".mpg", ".mpeg", ".mts", ".m2ts", ".wmv", ".flv", ".ogv"),
+    *(".qt", ".3g2", ".f4v", ".asf", ".divx", ".vob", ".m2t", ".mxf", ".ts"),
 )
+# TypeScript has these names too.
+_SHARED_SUFFIXES = (".ts", ".mts")
 OTHER_FILE, VIDEO = "other file", "video"
 
 
 def is_video(path: str) -> bool:
-    return path.lower().endswith(_VIDEO_SUFFIXES) and os.path.isfile(path) and not images.has_picture_header(path)
+    name = path.lower()
+    if not name.endswith(_VIDEO_SUFFIXES) or not os.path.isfile(path) or images.has_picture_header(path):
+        return False
+    with contextlib.suppress(OSError), open(path, "rb") as file:
+        return not name.endswith(_SHARED_SUFFIXES) or b"\0" in file.read(4096)
+    return True  # Decoding it then reports the cause.
 
 
 def pictures_in(
