@@ -5,7 +5,7 @@ import fractions
 import math
 import os
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
@@ -31,21 +31,42 @@ _MILLISECOND = fractions.Fraction(1, 1000)
 
 def frames(source: str | BinaryIO, fps: float) -> Iterator[tuple[float, images.Picture]]:
     """The first frame of each 1/fps of a second, with its time from the start. Raises `PictureError`."""
+    with _opened(source) as reading:
+        slot = -1
+        for time, frame in reading.timed_frames():
+            if (own := math.floor(time * fps + 1e-3)) > slot:
+                slot = own
+                yield round(time, 3), reading.picture(frame)
+        if slot < 0 or reading.ended_early():
+            raise PictureError(f"the video is cut short at {reading.end:.1f} seconds", "cut short")
+
+
+def frames_at(source: str | BinaryIO, times: Collection[float]) -> Iterator[tuple[float, images.Picture]]:
+    """The frames that `frames` gave at those times. It reads no further than the last."""
+    wanted = set(times)
+    with _opened(source) as reading:
+        for time, frame in reading.timed_frames():
+            if (time := round(time, 3)) in wanted:
+                wanted.remove(time)
+                yield time, reading.picture(frame)
+            if not wanted:
+                return
+
+
+def size_of(source: str | BinaryIO) -> tuple[int, int]:
+    """The width and height that the header states, before any turn. Raises `PictureError`."""
+    with _opened(source) as reading:
+        return reading.stream.width, reading.stream.height
+
+
+@contextlib.contextmanager
+def _opened(source: str | BinaryIO) -> Iterator["_Reading"]:
     try:
-        with contextlib.ExitStack() as stack:
-            file = stack.enter_context(open(source, "rb")) if isinstance(source, str) else source
+        with open(source, "rb") if isinstance(source, str) else contextlib.nullcontext(source) as file:
             file.seek(0)
-            video = stack.enter_context(
-                av.open(file, "r", container_options={"format_whitelist": _CONTAINERS}, metadata_errors="ignore")
-            )
-            reading, upright, slot = _Reading(video), None, -1
-            for time, frame in reading.timed_frames():
-                upright = upright or _Upright(reading.stream, frame)
-                if (own := math.floor(time * fps + 1e-3)) > slot:
-                    slot = own
-                    yield round(time, 3), upright(frame)
-            if slot < 0 or reading.ended_early() or (video.format.name == "asf" and _lacks_bytes(file)):
-                raise PictureError(f"the video is cut short at {reading.end:.1f} seconds", "cut short")
+            options = {"format_whitelist": _CONTAINERS}
+            with av.open(file, "r", container_options=options, metadata_errors="ignore") as video:
+                yield _Reading(file, video)
     except av.FFmpegError as error:
         raise PictureError(f"the video is damaged, cut short or in an unknown format: {error.strerror}") from error
     except OSError as error:
@@ -55,7 +76,7 @@ def frames(source: str | BinaryIO, fps: float) -> Iterator[tuple[float, images.P
 class _Reading:
     """One pass over a container. `end` is where the last frame so far ends, in seconds from the first."""
 
-    def __init__(self, video: InputContainer) -> None:
+    def __init__(self, file: BinaryIO, video: InputContainer) -> None:
         stills = Disposition.attached_pic | Disposition.timed_thumbnails
         if not (moving := [stream for stream in video.streams.video if not stream.disposition & stills]):
             raise PictureError("the file has no video track")
@@ -63,7 +84,8 @@ class _Reading:
         if not self.stream.codec_context:
             raise PictureError("the video's codec is unsupported", "unsupported")
         images.check_size(self.stream.width, self.stream.height)
-        self._video, self.end = video, 0.0
+        self._file, self._video, self.end = file, video, 0.0
+        self._upright: _Upright | None = None
         self._longest_gap = 1 / float(self.stream.guessed_rate or 25)
         self._reached = dict.fromkeys(range(len(video.streams)), 0.0)
 
@@ -71,6 +93,7 @@ class _Reading:
         usual_gap, start, time = self._longest_gap, None, 0.0
         leap = max(_LEAP_SECONDS, 2 * usual_gap) if self._video.format.name in _STREAMS else math.inf
         for frame in self._decoded():
+            self._upright = self._upright or _Upright(self.stream, frame)
             if frame.time is not None and (start is None or not -_SLACK_SECONDS < frame.time - start - time < leap):
                 start = frame.time - self.end
             before, time = time, self.end if frame.time is None or start is None else frame.time - start
@@ -79,6 +102,10 @@ class _Reading:
                 float(frame.duration * frame.time_base) if frame.duration and frame.time_base else usual_gap
             )
             yield time, frame
+
+    def picture(self, frame: av.VideoFrame) -> images.Picture:
+        assert self._upright
+        return self._upright(frame)
 
     def _decoded(self) -> Iterator[av.VideoFrame]:
         for packet in self._video.demux():
@@ -96,13 +123,15 @@ class _Reading:
     def ended_early(self) -> bool:
         kind, stream = self._video.format.name.split(",")[0], self.stream
         reached, tick = self._reached[stream.index], stream.time_base or 0
+        if kind == "asf":
+            return _lacks_bytes(self._file)
         if kind == "mov":
             stated = float(((stream.start_time or 0) + (stream.duration or 0)) * tick)
         elif kind == "avi":  # FFmpeg scales a cut file's duration down, but keeps its count of frames.
             stated = float(stream.frames * tick)
         else:  # The length is the whole file's, and its sound may outlast its picture.
             stated, reached = (self._video.duration or 0) / av.time_base, max(self._reached.values())
-        return kind not in (*_STREAMS, "asf") and reached < stated - _SLACK_SECONDS - self._longest_gap
+        return kind not in _STREAMS and reached < stated - _SLACK_SECONDS - self._longest_gap
 
 
 def _lacks_bytes(wmv: BinaryIO) -> bool:

@@ -165,3 +165,9 @@ def test_an_open_file_gives_what_its_path_gives(tmp_path):
     file = io.BytesIO()
     file.write(Path(path := write(tmp_path / "clip.mp4", [0, 0.5, 1])).read_bytes())
     assert list(video.frames(file, 2)) == list(video.frames(path, 2))
+
+
+def test_frames_are_found_again_by_their_times(tmp_path):
+    found = list(video.frames(path := write(tmp_path / "clip.mp4", np.arange(20) / 10), 3))
+    assert list(video.frames_at(path, [found[3][0], found[1][0]])) == [found[1], found[3]]
+    assert video.size_of(path) == (64, 48)
