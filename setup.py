@@ -32,6 +32,7 @@ setup(
     install_requires=[
         "absl-py>=2.5,<3",
         "av>=18.1,<19",
+        "httpx2>=2.18,<3",  # For the errors of huggingface-hub's client.
         "huggingface-hub>=2.9,<3",
         "importlib-resources>=6.5,<8",  # TensorFlow Datasets imports it without declaring it.
         "joblib>=1.6,<2",
@@ -47,7 +48,6 @@ setup(
         "pillow-heif>=1.9,<2",
         "portalocker>=4.5,<5",
         "python-calamine>=0.12,<0.13",
-        "requests>=2.34,<3",
         "safetensors>=0.8,<0.9",
         "scikit-learn>=1.9,<2",
         "scipy>=1.17,<2",
@@ -72,6 +72,7 @@ setup(
             "playwright>=1.66,<2",
             "psutil>=7,<8",
             "pytest>=9.2,<10",
+            "requests>=2.34,<3",
             "ruff>=0.17.8,<0.18",
             "torch>=2.13,<2.14",
             "transformers>=5.27,<5.28",

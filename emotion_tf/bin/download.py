@@ -10,7 +10,7 @@ from absl import flags
 from emotion_tf.backbones import registry
 from emotion_tf.backbones.spec import Request
 from emotion_tf.bin import command
-from emotion_tf.cache import location
+from emotion_tf.cache import downloads, location
 from emotion_tf.data import attributes
 from emotion_tf.detection import bodies, faces
 from emotion_tf.engines.int8 import Int8Engine
@@ -22,6 +22,7 @@ flags.DEFINE_list("backbone", [], "Further backbones whose weights to fetch, suc
 def fill_cache(other_backbones: Sequence[str] = ()) -> None:
     """Fetches and derives all that the shipped models need, and other backbones' weights."""
     others = list(map(registry.find, other_backbones))
+    downloads.forget_failures()
     for file in (registry.SIGLIP2_VISION, registry.SIGLIP2_TEXT, registry.SIGLIP2_TOKENIZER):
         file.fetch()
     text = registry.find(registry.DEFAULT).text

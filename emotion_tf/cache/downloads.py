@@ -5,6 +5,7 @@ import dataclasses
 import hashlib
 import json
 import os
+import shutil
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -17,24 +18,27 @@ from emotion_tf.system import atomic, progress
 
 _CHUNK_BYTES = 1 << 20
 _MAX_HEADER_BYTES = 100_000_000  # The safetensors format's own limit.
-_TIMEOUT_SECONDS = (15, 300)
+_FAILED = ".failed"
 
 Header = dict[str, dict[str, Any]]
 
 
 @dataclasses.dataclass(frozen=True)
 class HubFile:
-    """One file of a hub repository, pinned by revision and checksum."""
+    """One file of a hub repository, pinned by revision and checksum.
+
+    The product can do without an `optional` one, so a download that fails is not tried again until `forget_failures`.
+    """
 
     repository: str
     revision: str
     name: str
     sha256: str
+    optional: bool = dataclasses.field(default=False, kw_only=True)
 
     @property
     def url(self) -> str:
-        endpoint = os.environ.get("HF_ENDPOINT", "https://huggingface.co").rstrip("/")
-        return f"{endpoint}/{self.repository}/resolve/{self.revision}/{self.name}"
+        return f"{_endpoint()}/{self.repository}/resolve/{self.revision}/{self.name}"
 
     @property
     def whole_path(self) -> Path:
@@ -61,11 +65,13 @@ class HubFile:
                 return path
         with self.downloading(), atomic.locked(self.download_path, wait=True):
             if not self.download_path.exists():  # Else another process has just fetched it.
-                with atomic.staged(self.download_path, alone=True) as scratch:
-                    with scratch.open("wb") as output:
-                        self._download(output)
-                    if self._digest(scratch) != self.sha256:
+                _check_online()
+                with self._once_if_optional():
+                    self._download(partial := atomic.beside(self.download_path, "partial"))
+                    if self._digest(partial) != self.sha256:
+                        partial.unlink()
                         raise OSError("what came has the wrong checksum")
+                partial.replace(self.download_path)
         return self.download_path
 
     @contextlib.contextmanager
@@ -80,20 +86,30 @@ class HubFile:
                 f"{self.url} and put it at {self.whole_path}"
             ) from error
 
+    @contextlib.contextmanager
+    def _once_if_optional(self) -> Iterator[None]:
+        note = self.whole_path.with_name(self.name + _FAILED)
+        if self.optional and note.exists():
+            raise OSError(f"on an earlier run: {note.read_text('utf-8')}")
+        try:
+            yield
+        except OSError as error:
+            if self.optional:
+                note.write_text(str(error), "utf-8")
+            raise
+
     def _digest(self, path: Path) -> str:
         with path.open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
 
-    def _download(self, output: BinaryIO) -> None:
-        output.writelines(self._stream())
+    def _download(self, partial: Path) -> None:
+        from emotion_tf.cache import hub
 
-    def _stream(self, span: range | None = None) -> Iterator[bytes]:
-        with _request("GET", self.url, span) as reply:
-            size = int(reply.headers.get("Content-Length", 0))
-            with progress.bar(f"Downloading {self.name}", size, unit="B") as bar:
-                for chunk in reply.iter_content(_CHUNK_BYTES):
-                    bar.update(len(chunk))
-                    yield chunk
+        folder = partial.with_suffix(".incoming")
+        try:
+            hub.whole(_endpoint(), self.repository, self.revision, self.name, folder).replace(partial)
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -138,16 +154,24 @@ class HubTensors(HubFile):
                 digest.update(file.read(min(_CHUNK_BYTES, span.stop - offset)))
         return digest.hexdigest()
 
-    def _download(self, output: BinaryIO) -> None:
-        start = 8 + _header_size(b"".join(self._stream(range(8))))
-        tensors = self._select(b"".join(self._stream(range(8, start))))
+    def _download(self, partial: Path) -> None:
+        """Goes on from what an earlier run left in `partial`."""
+        from emotion_tf.cache import hub
+
+        start = 8 + _header_size(b"".join(hub.part(self.url, range(8))))
+        tensors = self._select(b"".join(hub.part(self.url, range(8, start))))
         span = _span(tensors)
         for entry in tensors.values():
             entry["data_offsets"] = [offset - span.start for offset in entry["data_offsets"]]
         header = json.dumps(tensors).encode()
         header += b" " * (-len(header) % 8)
-        output.write(len(header).to_bytes(8, "little") + header)
-        output.writelines(self._stream(range(start + span.start, start + span.stop)))
+        header = len(header).to_bytes(8, "little") + header
+        with partial.open("ab") as output:
+            output.write(header[output.tell() :])
+            rest = range(start + span.start, start + span.stop)[output.tell() - len(header) :]
+            with progress.bar(f"Downloading {self.name}", len(rest), unit="B") as bar:
+                for chunk in hub.part(self.url, rest):
+                    bar.update(output.write(chunk))
 
 
 def fetch_latest(repository: str, name: str) -> Path:
@@ -155,26 +179,28 @@ def fetch_latest(repository: str, name: str) -> Path:
     unpinned = HubFile(repository, "main", name, sha256="")
     if unpinned.whole_path.exists():
         return unpinned.whole_path
-    with unpinned.downloading(), _request("HEAD", unpinned.url) as reply:
-        headers = [*reply.history, reply][0].headers
-    sha256 = (headers.get("X-Linked-Etag") or headers.get("ETag", "")).strip('"')
-    return HubFile(repository, headers.get("X-Repo-Commit", "main"), name, sha256).fetch()
+    with unpinned.downloading():
+        _check_online()
+        from emotion_tf.cache import hub
+
+        revision, sha256 = hub.revision_and_checksum(unpinned.url)
+    return HubFile(repository, revision, name, sha256).fetch()
 
 
-@contextlib.contextmanager
-def _request(method: str, url: str, span: range | None = None) -> Iterator[Any]:
-    import requests  # Slow to import, and a warm start never needs it.
+def forget_failures() -> None:
+    for note in (home() / "models").glob(f"*/*/*{_FAILED}"):
+        with contextlib.suppress(OSError):
+            note.unlink()
 
+
+def _check_online() -> None:
+    # The library reads this only as it loads, and is not worth loading to be told.
     if os.environ.get("HF_HUB_OFFLINE", "").lower() in ("1", "true", "yes", "on"):
         raise OSError("HF_HUB_OFFLINE is set")
-    headers = {"Range": f"bytes={span.start}-{span.stop - 1}"} if span else {}
-    try:
-        with requests.request(method, url, headers=headers, stream=True, timeout=_TIMEOUT_SECONDS) as reply:
-            if reply.status_code != (206 if span else 200):
-                raise OSError(f"the server answered {reply.status_code} {reply.reason}")
-            yield reply
-    except requests.RequestException as error:
-        raise OSError(f"no whole answer from the server: {type(error).__name__}") from error
+
+
+def _endpoint() -> str:
+    return os.environ.get("HF_ENDPOINT", "https://huggingface.co").rstrip("/")
 
 
 def _header_size(first_bytes: bytes) -> int:
