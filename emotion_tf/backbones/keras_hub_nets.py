@@ -2,6 +2,7 @@
 
 import json
 import math
+import shutil
 import tempfile
 from pathlib import Path
 
@@ -31,10 +32,10 @@ def swin_t(checkpoint: Path | None) -> keras.Model:
 def network(architecture: str, size: int, checkpoint: Path | None) -> keras.Model:
     config = _SWIN_T if architecture == "swin_t" else {"architecture": architecture, "pretrained_cfg": {}}
     # KerasHub reads a folder laid out as timm or transformers publish one, of which it needs only these two files.
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         Path(folder, "config.json").write_text(json.dumps(config))
-        if checkpoint:
-            Path(folder, weight_files.FILE_NAME).symlink_to(checkpoint.absolute())
+        if checkpoint:  # Copied, since Windows lets few users make a link.
+            shutil.copyfile(checkpoint, Path(folder, weight_files.FILE_NAME))
         try:
             return keras_hub.models.Backbone.from_preset(
                 folder, load_weights=bool(checkpoint), image_shape=(size, size, 3)

@@ -15,7 +15,9 @@ from emotion_tf.errors import EmotionError
 from emotion_tf.system import framework
 from emotion_tf.system.progress import log
 
-FLAGFILES = Path(__file__).parents[1] / "flags"
+_PACKAGE = Path(__file__).parents[1]
+# In a clone made without links, as on Windows, the package's `flags` is only a text file.
+FLAGFILES = _PACKAGE / "flags" if (_PACKAGE / "flags").is_dir() else _PACKAGE.parent / "flags"
 _PATH_FLAGS = (
     *("data", "model", "draw", "output", "probe", "records", "run", "source", "boxes", "files", "contact_sheet"),
     *("context", "body", "face", "label_table"),

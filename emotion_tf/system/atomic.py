@@ -4,11 +4,14 @@ import contextlib
 import hashlib
 import os
 import shutil
+import time
 import uuid
 from collections.abc import Iterator
 from pathlib import Path
 
 from emotion_tf.errors import EmotionError
+
+_RETRY_SECONDS = 0.1
 
 
 @contextlib.contextmanager
@@ -41,9 +44,12 @@ def locked(target: Path, wait: bool = False) -> Iterator[None]:
     while True:
         with path.open("a") as file:
             try:
-                portalocker.lock(file, portalocker.LOCK_EX if wait else portalocker.LOCK_EX | portalocker.LOCK_NB)
+                portalocker.lock(file, portalocker.LOCK_EX | portalocker.LOCK_NB)
             except portalocker.AlreadyLocked:
-                raise EmotionError(f"another process is writing {target}") from None
+                if not wait:
+                    raise EmotionError(f"another process is writing {target}") from None
+                time.sleep(_RETRY_SECONDS)  # Windows gives up a blocking lock after ten seconds.
+                continue
             if os.fstat(file.fileno()).st_nlink:  # Else the last holder deleted it while we waited.
                 try:
                     yield

@@ -1,3 +1,5 @@
+import contextlib
+
 import pytest
 
 from emotion_tf.errors import EmotionError
@@ -26,3 +28,18 @@ def test_a_lone_writer_clears_what_a_killed_one_left_and_keeps_others_out(tmp_pa
         with pytest.raises(EmotionError, match="another process"), atomic.locked(target):
             pass
     assert list(tmp_path.rglob("*")) == [target]
+
+
+def test_a_writer_that_waits_tries_for_as_long_as_it_takes(tmp_path, monkeypatch):
+    waits = []
+
+    def wait(seconds):
+        waits.append(seconds)
+        if sum(waits) > 30:
+            first.close()
+
+    monkeypatch.setattr("time.sleep", wait)
+    with contextlib.ExitStack() as first:
+        first.enter_context(atomic.locked(tmp_path / "file"))
+        with atomic.locked(tmp_path / "file", wait=True):
+            assert sum(waits) > 30
