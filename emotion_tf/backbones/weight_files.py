@@ -13,6 +13,7 @@ from emotion_tf.system import atomic
 
 FILE_NAME = "model.safetensors"
 _PICKLES = (".tar", ".pth", ".pt")
+_PLACES365 = "http://places2.csail.mit.edu/models_places365"
 
 
 def locate(name: str) -> Path:
@@ -20,8 +21,16 @@ def locate(name: str) -> Path:
     if not path.exists() and path.suffix.lower() not in _PICKLES and re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", name):
         return downloads.fetch_latest(name, FILE_NAME)
     path = path / FILE_NAME if path.is_dir() else path
+    if not path.is_file() and "places365" in path.name:
+        raise EmotionError(
+            f"{path} does not exist. Places365's authors publish it at {_PLACES365}/{path.name}: download it to "
+            "that place, or name yours with --context_weights=FILE. To do without it, an empty --context_weights= "
+            "takes ImageNet's weights"
+        )
     if not path.is_file():
-        raise EmotionError(f"expected a hub name, a file of weights or a folder with {FILE_NAME}; {path} is none")
+        raise EmotionError(
+            f"expected a hub name, a file of weights or a folder with {FILE_NAME}; {path} is none of them"
+        )
     return _converted(path) if path.suffix.lower() in _PICKLES else path
 
 
