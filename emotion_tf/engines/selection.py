@@ -27,9 +27,18 @@ def engine_for(network: Network, choice: str = "auto") -> Engine:
     return KerasEngine(network)
 
 
+def has_idle_gpu() -> bool:
+    """Whether NVIDIA's driver is here while TensorFlow sees no GPU, as happens without CUDA's libraries."""
+    return _has_driver() and not _has_gpu()
+
+
+def _has_driver() -> bool:
+    """A user who has hidden every GPU counts as having none."""
+    return bool(shutil.which("nvidia-smi")) and os.environ.get("CUDA_VISIBLE_DEVICES") not in ("", "-1")
+
+
 def _has_gpu() -> bool:
-    # Asking TensorFlow takes seconds, so it is asked only where NVIDIA's driver is installed.
-    if not shutil.which("nvidia-smi") or os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1"):
+    if not _has_driver():  # Asking TensorFlow takes seconds.
         return False
     import tensorflow as tf
 
