@@ -19,8 +19,9 @@ from emotion_tf.drawing import gallery
 from emotion_tf.drawing.artist import Artist
 from emotion_tf.errors import EmotionError
 from emotion_tf.inference import jobs, predictor
+from emotion_tf.inference.analysis import Analysis
 from emotion_tf.media import files
-from emotion_tf.system import progress
+from emotion_tf.system import parallel, progress
 
 
 @dataclasses.dataclass(frozen=True)
@@ -73,17 +74,21 @@ def score(order: Order) -> int:
     timed = bool(order.fps) or any(map(files.is_video, order.paths))
     schema = model.schema(order.labels, people, timed)  # Refuses bad words before the output is touched.
     artist, settings = Artist(model, order.explain, order.labels), _settings(order, model, people, boxes)
+    given = None if boxes is None else jobs.by_absolute_path(boxes)
+
+    def each_file(bursts: Iterable[Iterable[str]]) -> Iterator[tuple[str, Iterator[Analysis]]]:
+        for burst in bursts:
+            analyses = model.analyse(jobs.of(burst, given, order.fps), order.labels, people, detect=boxes is None)
+            for (_, path), same in itertools.groupby(analyses, lambda each: (each.job.origin, each.job.path)):
+                yield path or "", same
+
     with destination.opened(order.output, schema, settings, order.overwrite, known if order.resume else None) as out:
         todo = paths if known is None else [path for path in known if path not in out.done]
-        work = jobs.of(todo, None if boxes is None else jobs.by_absolute_path(boxes), order.fps)
-        analyses = model.analyse(work, order.labels, people, detect=boxes is None)
         out.begin()
         total, failed = len(out.done), sum(out.done.values())
         on_screen = order.output in (None, destination.STDOUT) and sys.stdout.isatty()
         with progress.bar("Predicting", len(todo) if isinstance(todo, list) else None, " files", on_screen) as bar:
-            for (_, path), same in itertools.groupby(
-                analyses, lambda analysis: (analysis.job.origin, analysis.job.path or "")
-            ):
+            for path, same in each_file(parallel.bursts(todo) if streamed else [todo]):
                 error = False
                 for analysis in gallery.drawn(artist, same, drawings[path]) if drawings else same:
                     out.write(analysis.prediction)
@@ -102,7 +107,7 @@ def score(order: Order) -> int:
 def _listed(name: str | None) -> Iterator[str]:
     if name:
         file = sys.stdin.fileno() if name == "-" else name
-        with open(file, encoding="utf-8-sig", errors="surrogateescape", closefd=name != "-") as lines:
+        with open(file, "rb", closefd=name != "-") as content, jobs.text_of(content) as lines:
             yield from filter(None, (line.rstrip("\n") for line in lines))
 
 

@@ -3,6 +3,7 @@
 import collections
 import functools
 import os
+import queue
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -10,6 +11,8 @@ from typing import TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+_READ_AHEAD, _PAUSE_SECONDS = 256, 0.02
 
 _limit: int | None = None
 _working: set[int] = set()
@@ -19,13 +22,18 @@ def limit(threads: int | None) -> None:
     """Holds this process to that many busy threads. TensorFlow and OpenCV heed it if they have not loaded yet."""
     global _limit
     _limit = threads
-    if threads:
-        os.environ.update(dict.fromkeys(("TF_NUM_INTRAOP_THREADS", "OPENCV_FOR_THREADS_NUM"), str(threads)))
+    for name in ("TF_NUM_INTRAOP_THREADS", "OPENCV_FOR_THREADS_NUM"):
+        if threads or (name not in os.environ and cores() < (os.cpu_count() or 1)):
+            os.environ[name] = str(cores())
 
 
 def cores() -> int:
-    """The cores that this process may use."""
-    return _limit or (len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1)
+    """The cores that this process may use, within its affinity and its container's quota."""
+    if _limit:
+        return _limit
+    import joblib
+
+    return int(joblib.cpu_count())
 
 
 def working() -> int:
@@ -63,3 +71,35 @@ def ordered_map(function: Callable[[Item], Result], items: Iterable[Item], worke
             yield pending.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def bursts(items: Iterable[Item]) -> Iterator[Iterator[Item]]:
+    """Splits a live source wherever it pauses. Use each burst up before taking the next.
+
+    Maps read ahead and fill batches, so on the source itself a result would wait for later items. On a burst it cannot.
+    """
+    waiting: queue.Queue[tuple[Item] | BaseException | None] = queue.Queue(_READ_AHEAD)
+    ended: list[BaseException | None] = []
+
+    def read() -> None:
+        try:
+            for item in items:
+                waiting.put((item,))
+            waiting.put(None)
+        except Exception as error:
+            waiting.put(error)
+
+    def burst(entry: tuple[Item] | BaseException | None) -> Iterator[Item]:
+        while isinstance(entry, tuple):
+            yield entry[0]
+            try:
+                entry = waiting.get(timeout=_PAUSE_SECONDS)
+            except queue.Empty:
+                return
+        ended.append(entry)
+
+    threading.Thread(target=read, daemon=True).start()
+    while not ended:
+        yield burst(waiting.get())
+    if ended[0]:
+        raise ended[0]

@@ -3,6 +3,7 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 import time
 
 import pytest
@@ -69,3 +70,19 @@ def test_a_job_that_is_fed_on_stdin_and_killed_resumes_with_each_file_once(cli, 
         job.send_signal(signal.SIGKILL)
     cli("predict", *paths, "--output=out.jsonl", "--resume")
     assert [json.loads(line)["path"] for line in (folder / "out.jsonl").open()] == paths
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("flag", ["--people", "--engine=keras"])
+def test_each_result_comes_before_the_next_line_is_sent(folder, flag):
+    command = [sys.executable, "-m", "emotion_tf.bin.predict", "--files=-", "--output=-", flag]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen(command, **pipes) as job:
+        (watchdog := threading.Timer(600, job.kill)).start()
+        try:
+            for path in NAMES[2:]:
+                print(path, file=job.stdin, flush=True)
+                assert json.loads(job.stdout.readline())["path"] == path
+        finally:
+            watchdog.cancel()
+    assert job.returncode == 0
