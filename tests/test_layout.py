@@ -15,7 +15,11 @@ def imported_parts(file):
 
 def test_imports_run_one_way_in_the_order_that_the_docs_give():
     assert set(PARTS[1:]) == {path.parent.name for path in ROOT.glob("emotion_tf/*/__init__.py")}
-    files = {file: rank for rank, part in enumerate(PARTS) for file in (ROOT / "emotion_tf" / part).glob("*.py")}
+    files = {
+        file: rank
+        for rank, part in enumerate(PARTS)
+        for file in (ROOT / "emotion_tf" / part).glob("**/*.py" if part else "*.py")
+    }
     del files[ROOT / "emotion_tf/__init__.py"]  # The public names, which it imports on first use.
     assert [
         (file, part) for file, rank in files.items() for part in imported_parts(file) if PARTS.index(part) > rank

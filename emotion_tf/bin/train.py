@@ -23,13 +23,14 @@ from emotion_tf.data import records
 from emotion_tf.errors import EmotionError
 from emotion_tf.media import images
 from emotion_tf.system import framework, progress
-from emotion_tf.training.recipe import CLASS_WEIGHTS, FUSIONS, OPTIMIZERS, PRECISIONS, SCHEDULES, PeopleRecipe, Recipe
+from emotion_tf.training.recipe import CLASS_WEIGHTS, FUSIONS, OPTIMIZERS, PRECISIONS, SCHEDULES, TASKS, Recipe
 from emotion_tf.training.workspace import Workspace
 
 FLAGS = flags.FlagValues()
 flags.DEFINE_multi_string("data", None, "Records, class folders or a label table. Repeat it for further sets.", FLAGS)
 flags.DEFINE_string("run", None, "The folder to write the model to.", FLAGS)
 flags.DEFINE_bool("overwrite", False, "Replace the model, or a different unfinished run, in that folder.", FLAGS)
+flags.DEFINE_enum("task", "auto", TASKS, "The way of training; auto follows from the data and the other flags.", FLAGS)
 flags.DEFINE_string("backbone", Recipe.backbone, f"{', '.join(registry.BACKBONES)}, or module:function.", FLAGS)
 flags.DEFINE_bool("pretrained", True, "Start from random weights, and train them all.", FLAGS)
 flags.DEFINE_string("weights", None, "Other weights for the backbone: a hub name, a folder or a file.", FLAGS)
@@ -77,9 +78,6 @@ flags.DEFINE_list(
     "loss_weights", None, "Fixed weights for brightness, colorfulness, scene and expression; else learned.", FLAGS
 )
 flags.DEFINE_integer("seed", Recipe.seed, "Seeds the weights, dropout and the order of pictures.", 0, 2**31, FLAGS)
-flags.DEFINE_list(
-    "neutral_zone", None, "MIN_VALENCE,MAX_VALENCE,MAX_AROUSAL within which a prediction is `neutral`.", FLAGS
-)
 flags.DEFINE_list("class_mix", None, "NAME:SHARE,... of the classes in use, if that is not val's mix.", FLAGS)
 flags.DEFINE_string("terms", "", "Terms of use, to store with the model.", FLAGS)
 
@@ -92,9 +90,9 @@ flags.DEFINE_integer(
 )
 flags.DEFINE_list("train_branches", [], "Those of context, body and face to train; the rest are frozen.", FLAGS)
 flags.DEFINE_enum("fusion", "auto", FUSIONS, "MBN's head and losses; auto is adapted if all is frozen.", FLAGS)
-flags.DEFINE_enum("class_weights", PeopleRecipe.class_weights, CLASS_WEIGHTS, "The p of the published loss.", FLAGS)
+flags.DEFINE_enum("class_weights", Recipe.class_weights, CLASS_WEIGHTS, "The p of the published loss.", FLAGS)
 flags.DEFINE_float(
-    "margin", PeopleRecipe.margin, "The error in a rating that the published loss forgives.", 0, flag_values=FLAGS
+    "margin", Recipe.margin, "The error in a rating that the published loss forgives.", 0, flag_values=FLAGS
 )
 flags.DEFINE_string("label_table", None, "An EMOTIC table whose statistics the adapted head borrows.", FLAGS)
 
@@ -114,12 +112,9 @@ source_flags.define_source(FLAGS)
 
 def main(_: list[str]) -> None:
     shared_flags.require(FLAGS, "data", "run")
-    zone = shared_flags.numbers(FLAGS, "neutral_zone", 3)
     recipe = shared_flags.from_flags(
         Recipe,
         FLAGS,
-        people=shared_flags.from_flags(PeopleRecipe, FLAGS),
-        neutral_zone=zone and manifest.NeutralZone(*zone),
         loss_weights=shared_flags.numbers(FLAGS, "loss_weights", 4),
         class_mix=_class_mix(FLAGS.class_mix),
     )

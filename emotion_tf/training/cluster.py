@@ -9,6 +9,7 @@ import safetensors.numpy
 import tensorflow as tf
 
 from emotion_tf.errors import EmotionError
+from emotion_tf.system import parallel
 from emotion_tf.vectors import Vectors
 
 
@@ -27,6 +28,14 @@ class Cluster:
     @property
     def replicas(self) -> int:
         return self.strategy.num_replicas_in_sync
+
+    def devices(self) -> str:
+        """In words."""
+        kind = "GPU" if tf.config.list_logical_devices("GPU") else "CPU"
+        machines = f" of {self.workers} workers" * (self.workers > 1)
+        if self.replicas > 1:
+            return f"{self.replicas} {kind}s{machines}"
+        return "one GPU" if kind == "GPU" else f"the CPU ({parallel.cores()} cores)"
 
     def share(self, count: int) -> range:
         """This worker's rows. Together the shares hold each row once, however unevenly they divide."""

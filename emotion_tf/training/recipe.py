@@ -6,8 +6,9 @@ from collections.abc import Mapping
 from emotion_tf import labels
 from emotion_tf.backbones import registry
 from emotion_tf.errors import EmotionError
-from emotion_tf.manifest import PERSON_VIEWS, NeutralZone
+from emotion_tf.manifest import PERSON_VIEWS
 
+TASKS = ("auto", "a4net_head", "a4net_whole", "linear_probe", "mbn_published", "mbn_adapted", "face")
 PRECISIONS = ("auto", "float32", "mixed_float16", "mixed_bfloat16")
 SCHEDULES = ("cosine", "constant", "step")
 OPTIMIZERS = ("adamw", "adam", "sgd")
@@ -16,30 +17,10 @@ CLASS_WEIGHTS = ("frequency", "batch_count")
 
 
 @dataclasses.dataclass(frozen=True)
-class PeopleRecipe:
-    """What only MBN has. A view that is None takes the recipe's backbone; an empty one is left out."""
-
-    context: str | None = None
-    body: str | None = None
-    face: str | None = None
-    context_weights: str | None = None
-    body_weights: str | None = None
-    body_size: int | None = None
-    train_branches: tuple[str, ...] = ()
-    fusion: str = "auto"
-    class_weights: str = "frequency"
-    margin: float = 1.0
-    label_table: str | None = None
-
-    def __post_init__(self) -> None:
-        if unknown := set(self.train_branches) - set(PERSON_VIEWS):
-            raise EmotionError(f"expected --train_branches among {', '.join(PERSON_VIEWS)}; got {', '.join(unknown)}")
-
-
-@dataclasses.dataclass(frozen=True)
 class Recipe:
-    """The binary's flags of the same names say what each field does. None leaves it to the way of training."""
+    """The binary's flags of the same names say what each field does. None leaves it to the task."""
 
+    task: str = "auto"
     backbone: str = registry.DEFAULT
     pretrained: bool = True
     weights: str | None = None
@@ -50,7 +31,6 @@ class Recipe:
     hidden_layer: bool = False
     fine_tune: bool = False
     probe: str | None = None
-    people: PeopleRecipe = PeopleRecipe()
     epochs: int | None = None
     batch_size: int | None = None
     accumulate: int = 1
@@ -67,8 +47,19 @@ class Recipe:
     engine: str = "auto"
     val_fraction: float = 0.1
     class_mix: Mapping[str, float] | None = None
-    neutral_zone: NeutralZone | None = None
     terms: str = ""
+    # MBN's. A view that is None takes the backbone; an empty one is left out.
+    context: str | None = None
+    body: str | None = None
+    face: str | None = None
+    context_weights: str | None = None
+    body_weights: str | None = None
+    body_size: int | None = None
+    train_branches: tuple[str, ...] = ()
+    fusion: str = "auto"
+    class_weights: str = "frequency"
+    margin: float = 1.0
+    label_table: str | None = None
 
     def __post_init__(self) -> None:
         registry.find(self.backbone)
@@ -76,11 +67,8 @@ class Recipe:
             raise EmotionError(f"expected branches among {', '.join(labels.ATTRIBUTES)}; got {', '.join(unknown)}")
         if self.weights and not self.pretrained:
             raise EmotionError("--weights and --nopretrained contradict each other")
-        own_network = self.weights or self.image_size or self.faces or self.backbone != registry.DEFAULT
-        if self.probe and (self.trains_trunk or own_network):
-            raise EmotionError("--probe takes its network, frozen, from that run: leave out the backbone's flags")
-        if self.accumulate > 1 and not (self.trains_trunk or self.people.train_branches):
-            raise EmotionError("--accumulate is for --fine_tune: a head alone needs little memory")
+        if unknown := set(self.train_branches) - set(PERSON_VIEWS):
+            raise EmotionError(f"expected --train_branches among {', '.join(PERSON_VIEWS)}; got {', '.join(unknown)}")
 
     @property
     def trains_trunk(self) -> bool:
@@ -89,5 +77,5 @@ class Recipe:
 
     @property
     def needs_keras_backbones(self) -> bool:
-        names = {self.backbone, *(getattr(self.people, view) for view in PERSON_VIEWS)}
-        return bool(self.trains_trunk or self.people.train_branches or names - {registry.DEFAULT, None, ""})
+        names = {self.backbone, *(getattr(self, view) for view in PERSON_VIEWS)}
+        return bool(self.trains_trunk or self.train_branches or names - {registry.DEFAULT, None, ""})

@@ -12,13 +12,13 @@ from emotion_tf.inference import predictor
 from emotion_tf.inference.analysis import Job
 from emotion_tf.media import boxes, images
 from emotion_tf.models.stored import ModelFolder
-from emotion_tf.training.plan import Plan
+from emotion_tf.training.material import Material
 
 
-def draw(model: ModelFolder, plan: Plan, count: int, engine: str) -> Iterator[tuple[str, Image.Image]]:
+def draw(model: ModelFolder, material: Material, count: int, engine: str) -> Iterator[tuple[str, Image.Image]]:
     if not count or model.manifest.is_pretext:
         return
-    parts = plan.calibration if any(map(len, plan.calibration)) else plan.training
+    parts = material.calibration if any(map(len, material.calibration)) else material.training
     loaded = predictor.Predictor(model, engine)
     artist = Artist(loaded, explain=True)
     jobs = map(_job, itertools.islice(rows.records_of(parts), count))

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import functools
 import hashlib
 import json
 import math
@@ -14,21 +15,28 @@ import numpy as np
 import safetensors.numpy
 import tensorflow as tf
 
+from emotion_tf import vectors
 from emotion_tf.backbones import registry, weight_files, weights
 from emotion_tf.data.records import Records
 from emotion_tf.engines import lowering
 from emotion_tf.engines.int8 import Int8Engine
 from emotion_tf.errors import EmotionError
 from emotion_tf.evaluation import metrics
+from emotion_tf.manifest import Manifest
 from emotion_tf.media import images
 from emotion_tf.models import a4net, stored
 from emotion_tf.models.stored import ModelFolder
 from emotion_tf.system.progress import log
-from emotion_tf.training import fine_tuning, fitting, frozen, loop, people, plan, probe, samples, workspace
+from emotion_tf.training import loop, optimisation, samples, workspace
 from emotion_tf.training.checkpoints import Checkpoints
 from emotion_tf.training.cluster import Cluster
+from emotion_tf.training.material import Material
+from emotion_tf.training.passes import Passes
+from emotion_tf.training.plan import Plan
 from emotion_tf.training.recipe import Recipe
 from emotion_tf.training.summaries import Summaries
+from emotion_tf.training.tasks import choice
+from emotion_tf.training.tasks.task import Setup
 from emotion_tf.training.validation import Validation
 from emotion_tf.vectors import Vectors
 
@@ -38,54 +46,55 @@ _MAX_VALIDATIONS = 10
 
 def train(sets: Sequence[Records], place: workspace.Workspace, recipe: Recipe, cluster: Cluster) -> None:
     """Trains, or resumes what an earlier call left unfinished. Only the chief writes."""
-    planned = plan.make(sets, recipe, cluster)
+    task = choice.task_for(recipe, of_people=any(records.people for records in sets))
+    plan = task.plan(Material.of(sets, recipe.val_fraction))
+    log.info("Training %s, on %s.", task.trains, cluster.devices())
     with place.claimed() if cluster.is_chief else contextlib.nullcontext(), _explained(cluster):
-        identity = _identity(sets, recipe, planned)
-        checkpoints = Checkpoints(place.checkpoint, identity, place.checkpoint_seconds, place.overwrite)
+        checkpoints = Checkpoints(place.checkpoint, _identity(recipe, plan), place.checkpoint_seconds, place.overwrite)
         if checkpoints.found:
             log.info("Resuming from step %d.", checkpoints.found.step)
         if cluster.is_chief:
             place.begin(resumed=bool(checkpoints.found))
         keras.utils.set_random_seed(recipe.seed)
-        labels, count = planned.labels(), planned.training_count
-        way = probe if planned.base else people if planned.manifest.head.is_mbn else None
-        way = way or (fine_tuning if recipe.trains_trunk else frozen)
-        task = way.set_up(planned, fitting.cut(labels, slice(count)), recipe)
+        passes, count = Passes(plan.material, cluster, recipe.engine), plan.material.training_count
+        labels = task.labels(plan, passes)
+        setup = task.set_up(plan, passes, vectors.rows_of(labels, slice(count)))
         if recipe.dropout is not None:
-            fitting.set_dropout(task.problem.network, recipe.dropout)
-        validation = Validation(task, planned.manifest, fitting.cut(labels, slice(count, None)))
-        fusion = {name: a4net.fusion_weight(task.head, name) for name in planned.manifest.head.branches}
+            optimisation.set_dropout(setup.problem.network, recipe.dropout)
+        validation = Validation(setup, plan.manifest, vectors.rows_of(labels, slice(count, None)))
+        fusion = {name: a4net.fusion_weight(setup.head, name) for name in plan.manifest.head.branches}
         logs = place.logs if cluster.is_chief else None
-        with contextlib.closing(Summaries(logs, task.problem, fusion, place.profile)) as summaries:
-            summaries.settings(_settings(recipe, task.problem.schedule), trial=str(place.run.absolute()))
-            losses = _fit(task, planned, validation, checkpoints, summaries)
-            thresholds, figures = validation.calibrate(recipe.class_mix, summaries)
+        with contextlib.closing(Summaries(logs, setup.problem, fusion, place.profile)) as summaries:
+            summaries.settings(_settings(recipe, setup.problem.schedule), trial=str(place.run.absolute()))
+            after_epoch = functools.partial(_after_epoch, plan, setup.problem, validation, summaries)
+            losses = loop.fit(setup.problem, cluster, checkpoints, summaries.step, after_epoch)
+            calibrated, figures = validation.calibrate(recipe.class_mix, summaries)
             if cluster.is_chief:
-                record = _record(sets, recipe, planned, task, losses) | {
+                record = _record(recipe, plan, setup, losses) | {
                     "fusion_weights": {name: float(weight.numpy()) for name, weight in fusion.items()},
                     "calibration_pictures": figures,
                 }
-                model = _write(place.run, planned, task, thresholds, record)
-                for name, picture in samples.draw(model, planned, place.samples, recipe.engine):
+                model = _write(place.run, task.finished(calibrated), plan, setup, record)
+                for name, picture in samples.draw(model, plan.material, place.samples, recipe.engine):
                     summaries.picture(name, picture)
 
 
-def _fit(
-    task: fitting.Task, planned: plan.Plan, validation: Validation, checkpoints: Checkpoints, summaries: Summaries
-) -> list[dict[str, float]]:
-    schedule, outputs = task.problem.schedule, task.problem.objective.outputs
-    from_pixels = any(origin.trained for origin in planned.origins.values())
-
-    def after_epoch(epoch: int, losses: dict[str, float]) -> None:
-        if from_pixels or (schedule.epochs - epoch) % math.ceil(schedule.epochs / _MAX_VALIDATIONS) == 0:
-            figures = validation.measure()
-            summaries.figures("val", figures, epoch * schedule.steps_per_epoch)
-            if from_pixels:
-                line = ", ".join(f"{target.name} {losses[name]:.3f}" for name, target in outputs.items())
-                first = [f"; val {metrics.headline(each)}" for each in figures.values()][:1]
-                log.info("Epoch %d of %d: losses %s%s", epoch, schedule.epochs, line, "".join(first))
-
-    return loop.fit(task.problem, planned.cluster, checkpoints, summaries.step, after_epoch)
+def _after_epoch(
+    plan: Plan,
+    problem: loop.Problem,
+    validation: Validation,
+    summaries: Summaries,
+    epoch: int,
+    losses: dict[str, float],
+) -> None:
+    schedule, outputs = problem.schedule, problem.objective.outputs
+    if plan.from_pixels or (schedule.epochs - epoch) % math.ceil(schedule.epochs / _MAX_VALIDATIONS) == 0:
+        figures = validation.measure()
+        summaries.figures("val", figures, epoch * schedule.steps_per_epoch)
+        if plan.from_pixels:
+            line = ", ".join(f"{target.name} {losses[name]:.3f}" for name, target in outputs.items())
+            first = [f"; val {metrics.headline(each)}" for each in figures.values()][:1]
+            log.info("Epoch %d of %d: losses %s%s", epoch, schedule.epochs, line, "".join(first))
 
 
 @contextlib.contextmanager
@@ -105,39 +114,32 @@ def _explained(cluster: Cluster) -> Iterator[None]:
         raise
 
 
-def _identity(sets: Sequence[Records], recipe: Recipe, planned: plan.Plan) -> dict[str, Any]:
+def _identity(recipe: Recipe, plan: Plan) -> dict[str, Any]:
     """All that a resumed run must have unchanged, under the names that a refusal gives."""
-    origins = planned.origins.values()
+    origins = plan.origins.values()
     files = [weight_files.locate(origin.weights) for origin in origins if origin.weights]
-    files += [Path(recipe.people.label_table)] if recipe.people.label_table else []
+    files += [Path(recipe.label_table)] if recipe.label_table else []
     # An upgrade between a kill and its resume may change the features that a head was being fitted to.
     features = [Int8Engine.identity_of(registry.pinned_trunk()), images.PIXELS_VERSION]
-    return {f"--{name}": value for name, value in _flat(recipe).items()} | {
-        "its data": [records.fingerprint for records in sets],
+    return {f"--{name}": value for name, value in dataclasses.asdict(recipe).items()} | {
+        "its data": [records.fingerprint for records in plan.material.sets],
         "the runs that it builds on": [origin.run[0].checksums for origin in origins if origin.run],
         "how its frozen features are computed": None if all(origin.trained for origin in origins) else features,
         "the files that it starts from": [hashlib.sha256(path.read_bytes()).hexdigest() for path in files],
     }
 
 
-def _flat(recipe: Recipe) -> dict[str, Any]:
-    fields = dataclasses.asdict(recipe)
-    return fields.pop("people") | fields
-
-
 def _settings(recipe: Recipe, schedule: loop.Schedule) -> dict[str, Any]:
-    values = _flat(recipe) | {"epochs": schedule.epochs, "batch_size": schedule.batch_size, "terms": None}
+    values = dataclasses.asdict(recipe) | {"epochs": schedule.epochs, "batch_size": schedule.batch_size, "terms": None}
     return {name: ",".join(map(str, value)) if isinstance(value, tuple) else value for name, value in values.items()}
 
 
-def _record(
-    sets: Sequence[Records], recipe: Recipe, planned: plan.Plan, task: fitting.Task, losses: list[dict[str, float]]
-) -> dict[str, Any]:
-    objective = task.problem.objective
+def _record(recipe: Recipe, plan: Plan, setup: Setup, losses: list[dict[str, float]]) -> dict[str, Any]:
+    objective = setup.problem.objective
     return {
         "recipe": dataclasses.asdict(recipe),
-        "data": [{"fingerprint": records.fingerprint, "sizes": records.sizes} for records in sets],
-        "labelled_by_emotion_tf": planned.self_labelled,
+        "data": [{"fingerprint": records.fingerprint, "sizes": records.sizes} for records in plan.material.sets],
+        "labelled_by_emotion_tf": plan.self_labelled,
         "versions": workspace.versions(),
         "losses_by_epoch": {
             t.name: [round(epoch[name], 5) for epoch in losses] for name, t in objective.outputs.items()
@@ -146,18 +148,16 @@ def _record(
     }
 
 
-def _write(
-    run: Path, planned: plan.Plan, task: fitting.Task, thresholds: dict[str, list[float]], record: dict[str, Any]
-) -> ModelFolder:
+def _write(run: Path, manifest: Manifest, plan: Plan, setup: Setup, record: dict[str, Any]) -> ModelFolder:
     files = {
-        **task.trunk_files(),
-        stored.HEAD_WEIGHTS: safetensors.numpy.save(_compact(weights.tensors_of(task.head))),
-        stored.HEAD_GRAPH: lowering.lower(task.head, weightless=True),
-        stored.SEEN_PICTURES: safetensors.numpy.save(planned.seen_pictures()),
+        **setup.trunk_files(),
+        stored.HEAD_WEIGHTS: safetensors.numpy.save(_compact(weights.tensors_of(setup.head))),
+        stored.HEAD_GRAPH: lowering.lower(setup.head, weightless=True),
+        stored.SEEN_PICTURES: safetensors.numpy.save(plan.seen_pictures()),
         stored.TRAINING_RECORD: json.dumps(record, indent=1).encode(),
     }
-    manifest = planned.manifest.with_widths({name: x.shape[1] for name, x in task.head.input.items()})
-    return ModelFolder.write(run, dataclasses.replace(manifest, thresholds=thresholds), files)
+    widths = {name: tensor.shape[1] for name, tensor in setup.head.input.items()}
+    return ModelFolder.write(run, manifest.with_widths(widths), files)
 
 
 def _compact(tensors: Vectors) -> Vectors:

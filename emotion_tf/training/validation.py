@@ -1,5 +1,6 @@
 """A run on its held-out rows: figures while it trains, and calibration when it has."""
 
+import dataclasses
 from collections.abc import Mapping
 from typing import Any
 
@@ -10,14 +11,14 @@ from emotion_tf.labels import Kind, Target
 from emotion_tf.manifest import Architecture, Manifest, output_name
 from emotion_tf.models import heads
 from emotion_tf.system.progress import log
-from emotion_tf.training import fitting
 from emotion_tf.training.summaries import Summaries
+from emotion_tf.training.tasks.task import Setup
 from emotion_tf.vectors import Vectors
 
 
 class Validation:
-    def __init__(self, task: fitting.Task, model: Manifest, labels: Vectors) -> None:
-        self._task, self._model, self._labels = task, model, labels
+    def __init__(self, setup: Setup, model: Manifest, labels: Vectors) -> None:
+        self._setup, self._model, self._labels = setup, model, labels
         self._unit = "people" if model.head.is_mbn else "pictures"
         self._latest: list[np.ndarray] | None = None
 
@@ -30,18 +31,16 @@ class Validation:
             if not np.isnan(truth := self._labels[target.name]).all()
         }
 
-    def calibrate(
-        self, class_mix: Mapping[str, float] | None, summaries: Summaries
-    ) -> tuple[dict[str, list[float]], dict[str, str]]:
-        """Folds units and calibration into the head. Returns multi-label thresholds, and each target's figures."""
+    def calibrate(self, class_mix: Mapping[str, float] | None, summaries: Summaries) -> tuple[Manifest, dict[str, str]]:
+        """Folds units and calibration into the head. Returns the calibrated manifest, and each target's figures."""
         found, thresholds, figures = self._latest or self._outputs(), {}, {}
-        self._task.units.restore(self._task.head)
+        self._setup.units.restore(self._setup.head)
         for index, (target, outputs) in enumerate(zip(self._model.targets, found, strict=True)):
             truth = self._labels[target.name]
             scale, shift = self._correction(target, truth, outputs)
             if class_mix and target.name == self._model.main:
                 shift = shift + calibration.to_mix(target, truth, class_mix)
-            heads.rescale_output(self._task.head, index, scale, shift)
+            heads.rescale_output(self._setup.head, index, scale, shift)
             predictions = target.activate(outputs * scale + shift)
             if target.kind is Kind.MULTILABEL:
                 thresholds[target.name] = calibration.thresholds(truth, predictions)
@@ -50,16 +49,18 @@ class Validation:
                 summaries.classes(target, truth, predictions, figures[target])
                 if target not in self._model.attributes:
                     log.info("After calibrating, %s: %s", target.name, metrics.headline(figures[target]))
-        summaries.figures("calibrated", figures, self._task.problem.schedule.steps)
-        return thresholds, {target.name: metrics.headline(each) for target, each in figures.items()}
+        summaries.figures("calibrated", figures, self._setup.problem.schedule.steps)
+        return dataclasses.replace(self._model, thresholds=thresholds), {
+            target.name: metrics.headline(each) for target, each in figures.items()
+        }
 
     def _outputs(self) -> list[np.ndarray]:
-        head, targets = self._task.head, self._model.targets
+        head, targets = self._setup.head, self._model.targets
         if not len(self._labels[targets[0].name]):
             return [np.empty((0, target.output_width)) for target in targets]
-        found = self._task.held_out()
+        found = self._setup.held_out()
         outputs = head({name: found[name] for name in head.input})
-        return [self._task.units.undo(index, np.asarray(outputs[output_name(index)])) for index in range(len(targets))]
+        return [self._setup.units.undo(index, np.asarray(outputs[output_name(index)])) for index in range(len(targets))]
 
     def _correction(self, target: Target, truth: np.ndarray, outputs: np.ndarray) -> tuple[float, float | np.ndarray]:
         if target in self._model.attributes:
@@ -70,7 +71,7 @@ class Validation:
             return calibration.fit_line(truth, outputs) if adapted_mbn else (1.0, 0.0)
         if np.isnan(truth).all():
             log.warning("No held-out picture has a label for %r, so its scores are not calibrated.", target.name)
-        if (rates := self._task.base_rates.get(target.name)) is not None:
-            trained_on = self._task.units.labels[output_name(self._model.targets.index(target))]
+        if (rates := self._setup.base_rates.get(target.name)) is not None:
+            trained_on = self._setup.units.labels[output_name(self._model.targets.index(target))]
             return calibration.fit_unbounded(target, truth, outputs, rates, np.nanmean(trained_on, axis=0))
         return calibration.fit(target, truth, outputs)

@@ -95,8 +95,8 @@ def test_default_flags_train_the_adapted_head_and_the_probe_takes_whole_pictures
         (["--body=absent"], "neither a backbone"),
         (["--targets=emotions,age"], "cannot join"),
         (["--face=", "--train_branches=face"], "leaves out"),
-        (["--hidden_layer"], "for whole pictures"),
-        (["--fine_tune", "--fusion=adapted"], "for frozen"),
+        (["--hidden_layer"], "takes no --hidden_layer"),
+        (["--fine_tune", "--fusion=adapted"], "on frozen branches, from people, which takes no --fine_tune"),
     ],
 )
 def test_a_recipe_that_makes_no_sense_is_refused(cli, people_records, tmp_path, flags, cause):

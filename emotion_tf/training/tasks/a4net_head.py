@@ -5,20 +5,25 @@ import functools
 import keras
 import numpy as np
 
+from emotion_tf import vectors
 from emotion_tf.backbones.spec import TextTower
 from emotion_tf.data import attributes, feeding
 from emotion_tf.engines import words
 from emotion_tf.labels import ATTRIBUTES, EARLY_ATTRIBUTES, LATE_ATTRIBUTES, Kind, Target
-from emotion_tf.manifest import PICTURE, Manifest
+from emotion_tf.manifest import PICTURE, Architecture, Manifest
 from emotion_tf.models import a4net, heads
-from emotion_tf.training import fitting, loop
+from emotion_tf.training import loop
 from emotion_tf.training.losses import Objective
+from emotion_tf.training.optimisation import Pace
+from emotion_tf.training.passes import Passes
 from emotion_tf.training.plan import Plan
-from emotion_tf.training.recipe import Recipe
+from emotion_tf.training.tasks import a4net_task
+from emotion_tf.training.tasks.task import BACKBONE_FLAGS, Setup
+from emotion_tf.training.units import Units
 from emotion_tf.vectors import Vectors
 
 # The settings below were chosen on FI's val split, from 200 and 11,000 labels, and across OASIS's themes.
-EPOCHS, MIN_STEPS, BATCH_SIZE, LEARNING_RATE = 15, 200, 256, 1e-3
+PACE = Pace(epochs=15, batch_size=256, learning_rate=1e-3, min_steps=200)
 # What a cosine of 1 with a class's name is worth in logits. Several classes at once need less certainty.
 _NAME_LOGITS = {Kind.CLASS: 70.0, Kind.MULTILABEL: 30.0}
 # Precisions of Gaussian priors. They are divided among the pictures, so more labels move the weights further.
@@ -30,29 +35,33 @@ _FUSION_PRIOR = 1000.0
 _HALF_TRUST = 3000
 
 
-def set_up(plan: Plan, labels: Vectors, recipe: Recipe) -> fitting.Task:
-    manifest, count, trunk = plan.manifest, plan.training_count, plan.origins[PICTURE].frozen()
-    found = plan.features(trunk.network)
-    training, held_out = fitting.cut(found, slice(count)), fitting.cut(found, slice(count, None))
-    schedule = fitting.schedule(recipe, plan.cluster.replicas, count, BATCH_SIZE, EPOCHS, MIN_STEPS)
+class A4NetHead(a4net_task.A4NetTask):
+    trains = "A4Net's head on a frozen backbone, from whole pictures"
+    takes = (*BACKBONE_FLAGS, "hidden_layer")
+    architecture, pace = Architecture.A4NET_ADAPTED, PACE
 
-    keras.utils.set_random_seed(recipe.seed)  # Again, since a cold cache has built a trunk meanwhile.
-    with plan.cluster.strategy.scope():
-        head = a4net.head(manifest.with_widths({name: column.shape[1] for name, column in found.items()}))
-        objective = fitting.objective(manifest, manifest.targets, recipe)
-        optimizer = fitting.optimizer(recipe, schedule, LEARNING_RATE, head, objective)
-    magnification = {name: heads.measure_input(head, name, training[name])[0] for name in head.input}["pooled"]
-    for index, target in enumerate(manifest.targets):
-        layer = heads.output_layer(head, index)
-        _start(layer, target, labels[target.name], trunk.text, training["pooled"], magnification)
-        prior = _MEASURED_PRIOR if target.name in EARLY_ATTRIBUTES else _OUTPUT_PRIOR[target.kind]
-        objective.anchor(layer.kernel, prior / count)
-    _restrain_branches(head, manifest, objective, count)
+    def set_up(self, plan: Plan, passes: Passes, labels: Vectors) -> Setup:
+        manifest, count, trunk = plan.manifest, plan.material.training_count, plan.origins[PICTURE].frozen()
+        found, schedule = passes.frozen(trunk.network, manifest.picture.framing), self.schedule(plan, passes)
+        training, held_out = vectors.rows_of(found, slice(count)), vectors.rows_of(found, slice(count, None))
 
-    units, inputs = fitting.Units(manifest.targets, labels), {name: training[name] for name in head.input}
-    batches = functools.partial(feeding.from_memory, inputs, units.labels, recipe.seed)
-    problem = loop.Problem(head, objective, optimizer, batches, schedule)
-    return fitting.Task(problem, head, units, lambda: held_out, lambda: trunk.files)
+        keras.utils.set_random_seed(self.recipe.seed)  # Again, since a cold cache has built a trunk meanwhile.
+        with passes.cluster.strategy.scope():
+            head = a4net.head(manifest.with_widths({name: column.shape[1] for name, column in found.items()}))
+            objective = a4net_task.objective(manifest, manifest.targets, self.recipe)
+            optimizer = self.optimizer(schedule, head, objective)
+        magnification = {name: heads.measure_input(head, name, training[name])[0] for name in head.input}["pooled"]
+        for index, target in enumerate(manifest.targets):
+            layer = heads.output_layer(head, index)
+            _start(layer, target, labels[target.name], trunk.text, training["pooled"], magnification)
+            prior = _MEASURED_PRIOR if target.name in EARLY_ATTRIBUTES else _OUTPUT_PRIOR[target.kind]
+            objective.anchor(layer.kernel, prior / count)
+        _restrain_branches(head, manifest, objective, count)
+
+        units, inputs = Units(manifest.targets, labels), {name: training[name] for name in head.input}
+        batches = functools.partial(feeding.from_memory, inputs, units.labels, self.recipe.seed)
+        problem = loop.Problem(head, objective, optimizer, batches, schedule)
+        return Setup(problem, head, units, lambda: held_out, lambda: trunk.files)
 
 
 def _start(
