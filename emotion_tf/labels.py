@@ -44,8 +44,10 @@ class Target:
     """One thing to predict.
 
     Its label is a float32 vector, NaN where missing: a class's index, a 0 or 1 for each class of a
-    multi-label target, or a number. `groups` pairs some of a data set's classes with those of a model that each
-    stands for; one that stands for none is left out.
+    multi-label target, or a number. Where labellers disagree, or chose among only some of the classes, a class's
+    label is instead a share for each of `answers`, NaN for those that were not offered.
+
+    `groups` pairs answers with the classes of a model that each stands for; one that stands for none is left out.
     """
 
     name: str
@@ -63,6 +65,23 @@ class Target:
     def members(self, name: str) -> tuple[str, ...]:
         """The classes that one of these stands for: itself, unless it names a group."""
         return next((members for group, members in self.groups if fold(group) == fold(name)), (name,))
+
+    @property
+    def answers(self) -> tuple[str, ...]:
+        """What a labeller could say: a class, or a group of them."""
+        return (*self.classes, *(name for name, _ in self.groups if name not in self.classes))
+
+    def membership(self) -> np.ndarray:
+        """For each answer, which classes it covers."""
+        groups = [np.isin(self.classes, self.members(answer)) for answer in self.answers[len(self.classes) :]]
+        return np.vstack([np.eye(len(self.classes), dtype=bool), *groups])
+
+    def shares(self, labels: np.ndarray) -> np.ndarray:
+        """A class's labels as shares, whichever form they come in."""
+        if labels.shape[1] > 1:
+            return labels
+        offered = np.arange(len(self.answers)) < len(self.classes)
+        return np.where(np.isnan(labels) | ~offered, np.nan, labels == np.arange(len(offered))).astype(np.float32)
 
     @property
     def output_width(self) -> int:

@@ -92,7 +92,11 @@ class Head:
 
 @dataclasses.dataclass(frozen=True)
 class Manifest:
-    """`main` names the target that answers in `scores`."""
+    """`main` names the target that answers in `scores`. `intervals` hold each number's radius.
+
+    A prediction is `neutral` where its emotion is `neutral_class`, or in older runs, within that zone. With `unclear`,
+    the main target's last class is no answer but "cannot be told", which holds above that probability.
+    """
 
     trunks: dict[str, Trunk]
     head: Head
@@ -101,6 +105,9 @@ class Manifest:
     thresholds: dict[str, list[float]] = dataclasses.field(default_factory=dict)
     neutral: NeutralZone | None = None
     terms: str = ""
+    intervals: dict[str, float] = dataclasses.field(default_factory=dict)
+    neutral_class: str | None = None
+    unclear: float | None = None
 
     @classmethod
     def from_json(cls, fields: Mapping[str, Any]) -> "Manifest":

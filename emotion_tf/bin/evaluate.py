@@ -30,7 +30,7 @@ def main(_: list[str]) -> None:
     if output:
         reports.check_output(output, FLAGS.overwrite)
     model = ModelFolder.open(FLAGS.model)
-    data = records.open_or_prepare(Path(FLAGS.data), source_flags.source_options(FLAGS))
+    data = records.open_or_prepare(FLAGS.data, source_flags.source_options(FLAGS))
     report = scoring.evaluate(model, data, FLAGS.split, FLAGS.engine)
     if output:
         reports.save(report, output)

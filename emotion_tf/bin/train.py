@@ -132,7 +132,7 @@ def main(_: list[str]) -> None:
     workers = cluster.start(FLAGS.strategy, FLAGS.cpu_devices)
     if not workers.is_chief:
         progress.log.setLevel(logging.WARNING)
-    trainer.train([records.open_or_prepare(Path(data), options) for data in FLAGS.data], place, recipe, workers)
+    trainer.train([records.open_or_prepare(data, options) for data in FLAGS.data], place, recipe, workers)
     if workers.is_chief:
         print(f"Saved the model in {place.run}")
 

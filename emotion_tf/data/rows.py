@@ -8,11 +8,10 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from emotion_tf import labels
+from emotion_tf.data import targets
 from emotion_tf.data.records import Records
-from emotion_tf.errors import EmotionError
 from emotion_tf.framing import FACE_SIDE
-from emotion_tf.labels import Kind, Target
+from emotion_tf.labels import Target
 from emotion_tf.tfrecords import splits
 from emotion_tf.vectors import Vectors
 
@@ -35,6 +34,7 @@ class Rows:
     places: np.ndarray
     faces: np.ndarray
     labels: Vectors
+    votes: Vectors
 
     @classmethod
     def of(cls, records: Records, split: str) -> "Rows":
@@ -42,18 +42,18 @@ class Rows:
 
         def columns(record: dict[str, Any]) -> tuple[Any, ...]:
             if not records.people:
-                return record["digest"], record["family"], 0, False, record["labels"]
+                return record["digest"], record["family"], 0, False, record["labels"], record["votes"]
             faces = record["people"]["face"] != b""
             shared = (tf.fill(tf.shape(faces), record[name]) for name in ("digest", "family"))
-            return *shared, tf.range(tf.size(faces)), faces, record["labels"]
+            return *shared, tf.range(tf.size(faces)), faces, record["labels"], record["votes"]
 
         with records.reading():
             stream = records.stream(split).map(columns)
             batches = list((stream.unbatch() if records.people else stream).batch(_BATCH).as_numpy_iterator())
-        digests, families, places, faces, found = tf.nest.map_structure(lambda *x: np.concatenate(x), *batches)
+        digests, families, places, faces, *found = tf.nest.map_structure(lambda *x: np.concatenate(x), *batches)
         pictures = np.array([int(digest[:16], 16) for digest in digests], np.uint64)
         lots = np.array([splits.lot(family.decode()) for family in families])
-        return cls(records, split, np.ones(len(pictures), bool), pictures, lots, places, faces, found)
+        return cls(records, split, np.ones(len(pictures), bool), pictures, lots, places, faces, *found)
 
     def __len__(self) -> int:
         return int(self.kept.sum())
@@ -61,12 +61,9 @@ class Rows:
     def where(self, condition: np.ndarray) -> "Rows":
         return dataclasses.replace(self, kept=self.kept & condition)
 
-    def labels_as(self, target: Target) -> np.ndarray:
-        """The whole split's labels in `target`'s class order; missing if the records lack that target."""
-        own = next((own for own in self.records.targets if own.name == target.name), None)
-        if own is None:
-            return np.full((len(self.kept), len(target.missing)), np.nan, "f4")
-        return translate(self.labels[own.name], own, target)
+    def labels_as(self, own: Target, target: Target, offered_all: bool) -> np.ndarray:
+        """The kept rows' votes, or else labels, of one of the records' `own` targets, as those of a model's."""
+        return targets.translate(self.votes.get(own.name, self.labels[own.name])[self.kept], own, target, offered_all)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -113,37 +110,21 @@ def pictures_of(parts: Sequence[Rows]) -> np.ndarray:
 
 
 def labels_of(parts: Sequence[Rows], target: Target) -> np.ndarray:
-    return np.concatenate([part.labels_as(target)[part.kept] for part in parts])
+    """In `target`'s class order, and missing where a set lacks that target."""
+    theirs = {part.records.path: part.records.targets for part in parts}
+    found = []
+    for part in parts:
+        if own := next((own for own in part.records.targets if own.name == target.name), None):
+            others = [
+                t for path, each in theirs.items() for t in each if path != part.records.path and t.name == own.name
+            ]
+            found.append(part.labels_as(own, target, targets.offered_all(own, others)))
+        else:
+            found.append(np.full((len(part), len(target.missing)), np.nan, "f4"))
+    if len({labels.shape[1] for labels in found}) > 1:
+        found = list(map(target.shares, found))
+    return np.concatenate(found)
 
 
-def translate(values: np.ndarray, source: Target, target: Target) -> np.ndarray:
-    """Labels moved from one class order to another, by name."""
-    if source.kind is not target.kind:
-        raise EmotionError(f"{source.name!r} is a {source.kind} target in the data, but a {target.kind} in the model")
-    positions = source.positions_in(target)
-    if unknown := [name for name, position in zip(source.classes, positions, strict=True) if position is None]:
-        raise EmotionError(
-            f"the data has classes that the model lacks: {', '.join(unknown[:10])}. "
-            f"The model's are {', '.join(target.classes[:30])}"
-        )
-    if target.kind is Kind.NUMBER:
-        return values
-    if target.kind is Kind.CLASS:
-        return np.array([*positions, np.nan], "f4")[np.nan_to_num(values, nan=-1).astype(int)]
-    moved = np.full((len(values), len(target.classes)), np.nan, np.float32)
-    moved[:, np.array(positions)] = values
-    return moved
-
-
-def merge_targets(sets: Sequence[Records]) -> tuple[Target, ...]:
-    """Every target once. Sets that share a target's name share the target, with all their classes."""
-    merged: dict[str, Target] = {}
-    for target in (target for records in sets for target in records.targets):
-        first = merged.setdefault(target.name, target)
-        if (first.kind, first.bounds) != (target.kind, target.bounds):
-            raise EmotionError(f"the data sets disagree on what {target.name!r} is: its kind or its scale differs")
-        if first.classes != target.classes:
-            merged[target.name] = dataclasses.replace(
-                first, classes=labels.distinct_classes(first.classes + target.classes)
-            )
-    return tuple(merged.values())
+def weights_of(parts: Sequence[Rows]) -> np.ndarray:
+    return np.concatenate([np.full(len(part), part.records.weight, "f4") for part in parts])

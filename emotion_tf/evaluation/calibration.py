@@ -1,9 +1,10 @@
 """Makes scores probabilities, on pictures that training never saw."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Callable, Mapping
 
 import numpy as np
-from scipy import optimize
+from scipy import optimize, special
 
 from emotion_tf.labels import Kind, Target, fold
 
@@ -12,6 +13,12 @@ _LOG_SCALE_SPREAD = 0.5
 _SHIFT_SPREAD = 0.35
 _MIN_POSITIVES = 5
 _PRIOR_ROWS = 30
+# With fewer held-out labels than this, nothing can be told of how sure a model should be.
+FEWEST_ROWS = 10
+INTERVAL_SHARE = 0.8
+
+# From logits to the labels' negative log-likelihood, and its gradient.
+_Surprise = Callable[[np.ndarray], tuple[float, np.ndarray]]
 
 
 def fit(target: Target, labels: np.ndarray, logits: np.ndarray) -> tuple[float, np.ndarray]:
@@ -20,23 +27,35 @@ def fit(target: Target, labels: np.ndarray, logits: np.ndarray) -> tuple[float, 
     The shifts also carry the held-out pictures' class mix, which capped training data distorts.
     """
     logits = logits.astype(np.float64)
-    known = ~np.isnan(labels)
-    truth = labels == np.arange(logits.shape[1]) if target.kind is Kind.CLASS else labels == 1
     spreads = np.array([_LOG_SCALE_SPREAD, *[_SHIFT_SPREAD] * logits.shape[1]])
+    surprise = _class_surprise(target, labels) if target.kind is Kind.CLASS else _multilabel_surprise(labels)
 
     def cost(parameters: np.ndarray) -> tuple[float, np.ndarray]:
         scaled = logits * np.exp(parameters[0])
-        shifted = scaled + parameters[1:]
-        if target.kind is Kind.CLASS:
-            normaliser = np.logaddexp.reduce(shifted, axis=1, keepdims=True)
-        else:
-            normaliser = np.logaddexp(0, shifted)
-        error = (target.activate(shifted) - truth) * known
-        value = (normaliser * known).sum() - shifted[truth].sum() + np.square(parameters / spreads).sum() / 2
-        return value, np.array([(error * scaled).sum(), *error.sum(axis=0)]) + parameters / spreads**2
+        value, error = surprise(scaled + parameters[1:])
+        gradient = np.array([(error * scaled).sum(), *error.sum(axis=0)])
+        return value + np.square(parameters / spreads).sum() / 2, gradient + parameters / spreads**2
 
     best = optimize.minimize(cost, np.zeros(len(spreads)), jac=True, method="L-BFGS-B").x
     return float(np.exp(best[0])), best[1:]
+
+
+def _class_surprise(target: Target, labels: np.ndarray) -> _Surprise:
+    shares, membership = target.shares(labels), target.membership()
+    offered, shares = ~np.isnan(shares) @ membership, np.nan_to_num(shares)
+
+    def surprise(logits: np.ndarray) -> tuple[float, np.ndarray]:
+        chances = target.activate(np.where(offered, logits, -1e9)) + 1e-300
+        of_answers = chances @ membership.T
+        error = chances * (shares.sum(axis=1, keepdims=True) - (shares / of_answers) @ membership)
+        return -(shares * np.log(of_answers)).sum(), error
+
+    return surprise
+
+
+def _multilabel_surprise(labels: np.ndarray) -> _Surprise:
+    known, truth = ~np.isnan(labels), np.nan_to_num(labels)
+    return lambda x: (((np.logaddexp(0, x) - x * truth) * known).sum(), (special.expit(x) - truth) * known)
 
 
 def fit_unbounded(
@@ -46,7 +65,7 @@ def fit_unbounded(
 
     They first become logits that scatter about each class's rate.
     """
-    counts = (labels == 1).sum(axis=0) + _PRIOR_ROWS * rates, (labels == 0).sum(axis=0) + _PRIOR_ROWS * (1 - rates)
+    counts = np.nansum(labels, axis=0) + _PRIOR_ROWS * rates, np.nansum(1 - labels, axis=0) + _PRIOR_ROWS * (1 - rates)
     odds = np.log((counts[0] + 0.5) / (counts[1] + 0.5))
     scale = 4.0  # The inverse of the sigmoid's slope at a half.
     if len(outputs) >= _PRIOR_ROWS:
@@ -68,7 +87,8 @@ def fit_line(labels: np.ndarray, predictions: np.ndarray) -> tuple[float, float]
 def to_mix(target: Target, labels: np.ndarray, mix: Mapping[str, float]) -> np.ndarray:
     """The shifts that carry logits from the held-out pictures' class mix to another."""
     wanted = {fold(name): share for name, share in mix.items()}
-    held_out = (labels == np.arange(len(target.classes))).sum(axis=0) + 1
+    membership = target.membership()
+    held_out = np.nansum(target.shares(labels), axis=0) @ (membership / membership.sum(axis=1, keepdims=True)) + 1
     shifts = np.log(np.array([wanted[fold(name)] for name in target.classes]) / held_out)
     return shifts - shifts.mean()
 
@@ -77,6 +97,13 @@ def thresholds(labels: np.ndarray, probabilities: np.ndarray) -> list[float]:
     """For each class, the score at which precision meets recall: as many rows pass as are positive."""
     found = []
     for truth, scores in zip(labels.T, probabilities.T, strict=True):
-        ranked, positives = np.sort(scores[~np.isnan(truth)])[::-1], int((truth == 1).sum())
+        ranked, positives = np.sort(scores[~np.isnan(truth)])[::-1], int((truth >= 0.5).sum())
         found.append(float(ranked[positives - 1 : positives + 1].mean()) if positives >= _MIN_POSITIVES else 0.5)
     return found
+
+
+def interval_radius(labels: np.ndarray, predictions: np.ndarray) -> float | None:
+    """The error that `INTERVAL_SHARE` of new pictures stay within, by split conformal prediction; None if too few."""
+    errors = np.sort(np.abs(labels - predictions)[~np.isnan(labels)])
+    rank = math.ceil((len(errors) + 1) * INTERVAL_SHARE)
+    return float(errors[rank - 1]) if rank <= len(errors) else None

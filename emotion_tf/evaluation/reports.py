@@ -30,6 +30,11 @@ def describe(report: Report) -> str:
         lines.append(f"Valence, arousal and dominance: mean mae {vad['mae']:.3f} (constant: {vad['floor']['mae']:.3f})")
     for name, figures in report["targets"].items():
         lines += ["", f"{name}: {metrics.headline(figures)}"]
+        if lacking := figures.get("not_offered"):
+            lines.append(
+                f"  Scored among the data's classes. It lacks {', '.join(lacking[:10])}, "
+                f"which the model found likeliest for {figures['likeliest_not_offered']} {unit}."
+            )
         classes = figures.get("per_class", {})
         if 0 < len(classes) <= _MAX_LISTED_CLASSES:
             width = max(map(len, classes))

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from emotion_tf import labels, manifest
-from emotion_tf.data import features, rows
+from emotion_tf.data import features, rows, targets
 from emotion_tf.data.records import Records
 from emotion_tf.data.rows import Rows
 from emotion_tf.engines.head import HeadRunner
@@ -30,7 +30,13 @@ def evaluate(
     pairs, unit = _shared_targets(model.manifest, records), "people" if records.people else "pictures"
     seen = model.tensors(stored.SEEN_PICTURES)
     chosen, parts = _choose(records, split, seen)
-    truth = {ours.name: rows.translate(rows.labels_of(parts, theirs), theirs, ours) for theirs, ours in pairs}
+    pairs = [
+        (theirs, targets.with_groups(ours, [theirs]) if ours.kind is Kind.CLASS else ours) for theirs, ours in pairs
+    ]
+    truth = {
+        ours.name: np.concatenate([part.labels_as(theirs, ours, targets.offered_all(theirs, ())) for part in parts])
+        for theirs, ours in pairs
+    }
 
     pictures, head = rows.pictures_of(parts), HeadRunner(model)
 
@@ -39,10 +45,13 @@ def evaluate(
 
     found = features.for_head(model.manifest, parts, of_view)
     outputs = [head({name: column[row] for name, column in found.items()}) for row in range(len(pictures))]
-    targets = {
+    figures = {
         ours.name: _figures(theirs, ours, truth[ours.name], np.stack([output[ours.name] for output in outputs]), unit)
         for theirs, ours in pairs
     }
+    for theirs, ours in pairs:
+        if agreement := _agreement(parts, theirs.name):
+            figures[ours.name]["raters"] = agreement
     report = {
         "model": str(model.path),
         "split": chosen,
@@ -51,13 +60,13 @@ def evaluate(
         "left_out_as_seen": sum(len(part.kept) - len(part) for part in parts),
         "overlap": {use: int(np.isin(pictures, digests).sum()) for use, digests in sorted(seen.items())},
         "skipped": records.skipped,
-        "targets": targets,
+        "targets": figures,
     }
     if model.manifest.head.is_mbn:
         report["with_a_face"] = int(rows.has_face(parts).sum())
-    ratings = [targets.get(name, {}) for name in labels.DIMENSIONS]
-    if all(figures.get("mae") is not None for figures in ratings):
-        mae, floor = np.mean([(figures["mae"], figures["floor"]["mae"]) for figures in ratings], axis=0).tolist()
+    ratings = [figures.get(name, {}) for name in labels.DIMENSIONS]
+    if all(each.get("mae") is not None for each in ratings):
+        mae, floor = np.mean([(each["mae"], each["floor"]["mae"]) for each in ratings], axis=0).tolist()
         report["vad"] = {"mae": mae, "floor": {"mae": floor}}
     return report
 
@@ -71,6 +80,17 @@ def _figures(theirs: Target, ours: Target, truth: np.ndarray, predictions: np.nd
     return figures
 
 
+def _agreement(parts: Sequence[Rows], name: str) -> dict[str, float]:
+    """The raters', over the splits that were scored."""
+    known = [
+        (own, len(part))
+        for part in parts
+        if len(part) and (own := part.records.agreement.get(part.split, {}).get(name))
+    ]
+    names = [figure for figure in known[0][0] if all(figure in own for own, _ in known)] if known else []
+    return {n: float(np.average([own[n] for own, _ in known], weights=[size for _, size in known])) for n in names}
+
+
 def _shared_targets(model: manifest.Manifest, records: Records) -> Sequence[tuple[Target, Target]]:
     """Pairs of the data's target and the model's."""
     ours = {target.name: target for target in model.targets}
@@ -78,19 +98,20 @@ def _shared_targets(model: manifest.Manifest, records: Records) -> Sequence[tupl
     if model.main and all(target.name != model.main for _, target in pairs):
         # Class folders and a table's column may hold the same classes under different names.
         main = ours[model.main]
-        alike = [
-            t
-            for t in records.targets
-            if t.name not in ours and t.kind is main.kind and None not in t.positions_in(main)
-        ]
+        alike = [t for t in records.targets if t.name not in ours and t.kind is main.kind and _fits(t, main)]
         pairs += [(theirs, main) for theirs in alike[:1]]
     if not pairs:
         raise EmotionError(f"the data labels {_names(records.targets)}, but the model predicts {_names(model.targets)}")
     return pairs
 
 
-def _names(targets: Sequence[Target]) -> str:
-    return ", ".join(f"{t.name} ({', '.join(t.classes[:8])})" if t.kind is not Kind.NUMBER else t.name for t in targets)
+def _fits(theirs: Target, ours: Target) -> bool:
+    known = set(map(labels.fold, ours.classes))
+    return all(labels.fold(member) in known for name in theirs.classes for member in theirs.members(name))
+
+
+def _names(listed: Sequence[Target]) -> str:
+    return ", ".join(f"{t.name} ({', '.join(t.classes[:8])})" if t.kind is not Kind.NUMBER else t.name for t in listed)
 
 
 def _choose(records: Records, split: str | None, seen: dict[str, np.ndarray]) -> tuple[str, list[Rows]]:

@@ -83,7 +83,7 @@ def fit(
             after_step(Step(done.step, tallies, time.perf_counter() - start, waiting))
             bar.update()
             if epoch_ended := done.step % schedule.steps_per_epoch == 0:
-                done.history.append({name: loss / max(count, 1) for name, (loss, count) in done.sums.items()})
+                done.history.append({name: loss / (count or 1) for name, (loss, count) in done.sums.items()})
                 done.sums = {}
                 after_epoch(len(done.history), done.history[-1])
             if cluster.is_chief and (checkpoints.due(epoch_ended) or done.step == schedule.steps):

@@ -12,8 +12,11 @@ from emotion_tf.manifest import output_name
 
 Tensors = Mapping[str, tf.Tensor]
 
+# Among labels, each row's weight. No column has this name, since theirs are in lower case.
+WEIGHT = "Weight"
 # MBN's c, in a class's weight 1 / ln(c + p).
 _CLASS_WEIGHT_OFFSET = 1.2
+_NEVER = -1e9
 
 
 @dataclasses.dataclass(frozen=True)
@@ -38,7 +41,9 @@ def label_losses(
     """Each example's loss, and 1 where it has a label. A missing label gives no loss and no gradient."""
     known = ~tf.math.is_nan(labels)
     labels, outputs = tf.where(known, labels, 0.0), tf.cast(outputs, tf.float32)
-    if target.kind is Kind.CLASS:
+    if target.kind is Kind.CLASS and labels.shape[1] > 1:
+        losses = -labels * _log_chances(target, outputs, known)
+    elif target.kind is Kind.CLASS:
         losses = tf.nn.sparse_softmax_cross_entropy_with_logits(tf.cast(labels[:, 0], tf.int32), outputs)[:, None]
     elif target.kind is Kind.NUMBER:
         losses = tf.square(outputs - labels) * tf.cast(tf.abs(outputs - labels) >= criteria.margin, tf.float32)
@@ -53,6 +58,13 @@ def label_losses(
     else:
         losses = tf.nn.sigmoid_cross_entropy_with_logits(labels, outputs)
     return tf.reduce_sum(tf.where(known, losses, 0.0), axis=1), tf.cast(tf.reduce_any(known, axis=1), tf.float32)
+
+
+def _log_chances(target: Target, logits: tf.Tensor, offered: tf.Tensor) -> tf.Tensor:
+    """Each answer's, among those that were offered. A group's chance is the sum of its classes'."""
+    groups = target.membership()[len(target.classes) :]
+    summed = [tf.reduce_logsumexp(tf.gather(logits, np.flatnonzero(group), axis=1), 1, True) for group in groups]
+    return tf.nn.log_softmax(tf.where(offered, tf.concat([logits, *summed], axis=1), _NEVER))
 
 
 class Objective:
@@ -92,7 +104,8 @@ class Objective:
         """The loss summed over the examples, and for each output a row of its summed loss and count of labels."""
         total, tallies, weights = tf.zeros(()), [], self.weights()
         for name, target in self.outputs.items():
-            loss, count = map(tf.reduce_sum, label_losses(target, labels[name], outputs[name], self._criteria))
+            by_row = label_losses(target, labels[name], outputs[name], self._criteria)
+            loss, count = (tf.reduce_sum(each * labels[WEIGHT]) for each in by_row)
             total += weights[target.name] * loss + count * self._log_variances.get(target.name, 0.0)
             tallies.append([loss, count])
         return total, tf.stack(tallies)

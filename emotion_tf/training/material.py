@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from emotion_tf import labels
-from emotion_tf.data import rows
+from emotion_tf.data import rows, targets
 from emotion_tf.data.records import Records
 from emotion_tf.data.rows import Rows
 from emotion_tf.errors import EmotionError
@@ -28,7 +28,9 @@ class Material:
 
     @classmethod
     def of(cls, sets: Sequence[Records], val_fraction: float) -> "Material":
-        given = {target.name: target for target in rows.merge_targets(sets)}
+        given = {
+            target.name: target for target in targets.merged([target for records in sets for target in records.targets])
+        }
         return cls(sets, given, *_divide(sets, val_fraction))
 
     @property

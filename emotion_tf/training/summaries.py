@@ -12,7 +12,7 @@ from PIL import Image
 from tensorboard.plugins.hparams import api as hparams
 from tensorboard.plugins.pr_curve import summary as pr_curve
 
-from emotion_tf.evaluation import reports
+from emotion_tf.evaluation import metrics, reports
 from emotion_tf.labels import Kind, Target
 from emotion_tf.training import loop
 
@@ -63,11 +63,16 @@ class Summaries:
         """Each class's precision-recall curve, and a single-label target's confusion matrix."""
         if not 0 < len(target.classes) <= _MAX_CURVES:
             return
-        known = ~np.isnan(labels).any(axis=1)
-        truth = (labels == np.arange(len(target.classes)) if target.kind is Kind.CLASS else labels == 1)[known]
+        known = ~np.isnan(labels).all(axis=1)
+        labels, scores = labels[known], scores[known]
+        if target.kind is Kind.CLASS:
+            target, shares, scores = metrics.as_answers(target, labels, scores)
+            labels = shares == shares.max(axis=1, keepdims=True)
         with self._at(self._problem.schedule.steps):
-            for name, column, own in zip(target.classes, truth.T, scores[known].T, strict=True):
-                curve = pr_curve.pb(f"{target.name}/{name}", column, own, _CURVE_THRESHOLDS)
+            for name, column, own in zip(target.classes, labels.T, scores.T, strict=True):
+                curve = pr_curve.pb(
+                    f"{target.name}/{name}", column[column >= 0] >= 0.5, own[column >= 0], _CURVE_THRESHOLDS
+                )
                 tf.summary.experimental.write_raw_pb(curve.SerializeToString())
         if "confusion" in figures:
             self.picture(f"confusion/{target.name}", reports.confusion_picture(figures))

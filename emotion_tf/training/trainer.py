@@ -122,7 +122,7 @@ def _identity(recipe: Recipe, plan: Plan) -> dict[str, Any]:
     # An upgrade between a kill and its resume may change the features that a head was being fitted to.
     features = [Int8Engine.identity_of(registry.pinned_trunk()), images.PIXELS_VERSION]
     return {f"--{name}": value for name, value in dataclasses.asdict(recipe).items()} | {
-        "its data": [records.fingerprint for records in plan.material.sets],
+        "its data": [(each.fingerprint, each.weight, [t.groups for t in each.targets]) for each in plan.material.sets],
         "the runs that it builds on": [origin.run[0].checksums for origin in origins if origin.run],
         "how its frozen features are computed": None if all(origin.trained for origin in origins) else features,
         "the files that it starts from": [hashlib.sha256(path.read_bytes()).hexdigest() for path in files],

@@ -8,6 +8,7 @@ import numpy as np
 from emotion_tf.labels import Kind, Target
 from emotion_tf.manifest import output_name
 from emotion_tf.models import heads
+from emotion_tf.training.losses import WEIGHT
 from emotion_tf.vectors import Vectors
 
 
@@ -15,7 +16,7 @@ class Units:
     """Numbers are learned with mean 0 and spread 1, apart from the targets named in `raw`."""
 
     def __init__(self, targets: Sequence[Target], labels: Vectors, raw: Sequence[str] = ()) -> None:
-        self.labels: Vectors = {}
+        self.labels: Vectors = {WEIGHT: labels[WEIGHT]}
         self._moments = {}
         for index, target in enumerate(targets):
             values = labels[target.name]

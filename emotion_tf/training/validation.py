@@ -33,7 +33,7 @@ class Validation:
 
     def calibrate(self, class_mix: Mapping[str, float] | None, summaries: Summaries) -> tuple[Manifest, dict[str, str]]:
         """Folds units and calibration into the head. Returns the calibrated manifest, and each target's figures."""
-        found, thresholds, figures = self._latest or self._outputs(), {}, {}
+        found, thresholds, radii, figures = self._latest or self._outputs(), {}, {}, {}
         self._setup.units.restore(self._setup.head)
         for index, (target, outputs) in enumerate(zip(self._model.targets, found, strict=True)):
             truth = self._labels[target.name]
@@ -44,15 +44,18 @@ class Validation:
             predictions = target.activate(outputs * scale + shift)
             if target.kind is Kind.MULTILABEL:
                 thresholds[target.name] = calibration.thresholds(truth, predictions)
+            elif target.kind is Kind.NUMBER and target not in self._model.attributes:
+                radii[target.name] = calibration.interval_radius(truth, predictions)
             if not np.isnan(truth).all():
                 figures[target] = metrics.score(target, truth, predictions, self._unit)
                 summaries.classes(target, truth, predictions, figures[target])
                 if target not in self._model.attributes:
-                    log.info("After calibrating, %s: %s", target.name, metrics.headline(figures[target]))
+                    log.info("On held-out labels, %s: %s", target.name, metrics.headline(figures[target]))
         summaries.figures("calibrated", figures, self._setup.problem.schedule.steps)
-        return dataclasses.replace(self._model, thresholds=thresholds), {
-            target.name: metrics.headline(each) for target, each in figures.items()
-        }
+        intervals = {name: radius for name, radius in radii.items() if radius is not None}
+        targets = tuple(dataclasses.replace(target, groups=()) for target in self._model.targets)
+        calibrated = dataclasses.replace(self._model, targets=targets, thresholds=thresholds, intervals=intervals)
+        return calibrated, {target.name: metrics.headline(each) for target, each in figures.items()}
 
     def _outputs(self) -> list[np.ndarray]:
         head, targets = self._setup.head, self._model.targets
@@ -69,8 +72,9 @@ class Validation:
             # EMOTIC's held-out people are rated by several, whose mean is on another scale than one rater's in train.
             adapted_mbn = self._model.head.architecture is Architecture.MBN_ADAPTED
             return calibration.fit_line(truth, outputs) if adapted_mbn else (1.0, 0.0)
-        if np.isnan(truth).all():
-            log.warning("No held-out picture has a label for %r, so its scores are not calibrated.", target.name)
+        if (count := int((~np.isnan(truth).all(axis=1)).sum())) < calibration.FEWEST_ROWS:
+            log.warning("%r has %d held-out labels, too few to calibrate its scores on.", target.name, count)
+            truth = np.full_like(truth, np.nan)
         if (rates := self._setup.base_rates.get(target.name)) is not None:
             trained_on = self._setup.units.labels[output_name(self._model.targets.index(target))]
             return calibration.fit_unbounded(target, truth, outputs, rates, np.nanmean(trained_on, axis=0))

@@ -75,3 +75,37 @@ def test_the_interval_of_map_holds_it_even_where_rare_classes_drop_out_of_resamp
     figures = metrics.score(target, labels, generator.random((100, 26)))
     low, high = figures["map_interval"]
     assert low + 0.01 < figures["map"] < high - 0.01
+
+
+def test_a_set_is_scored_among_its_own_answers_and_a_tie_admits_either():
+    target = Target("t", Kind.CLASS, ("a", "b", "c", "d"), groups=(("ab", ("a", "b")),))
+    shares = np.float32([[np.nan, np.nan, c, np.nan, 1 - c] for c in (0.2, 0.9, 0.5)])
+    probabilities = np.array([[0.3, 0.3, 0.4, 0], [0.1, 0.1, 0.1, 0.7], [0.1, 0, 0.9, 0]])
+    figures = metrics.score(target, shares, probabilities)
+    assert (figures["top1"], list(figures["per_class"])) == (2 / 3, ["c", "ab"])
+    assert (figures["not_offered"], figures["likeliest_not_offered"]) == (["d"], 1)
+    assert figures["confusion"] == [[1, 1], [0, 1]]
+
+
+def test_calibration_learns_from_votes_on_some_classes_and_on_groups():
+    target, generator = Target("t", Kind.CLASS, ("a", "b", "c"), groups=(("ab", ("a", "b")),)), np.random.default_rng(0)
+    true = generator.normal(0, 2, (4000, 3))
+    chances, shares = target.activate(true), np.full((4000, 4), np.nan)
+    shares[::2, :2] = target.activate(true[::2, :2])
+    shares[1::2, 2], shares[1::2, 3] = chances[1::2, 2], 1 - chances[1::2, 2]
+    scale, shift = calibration.fit(target, shares, (true - [0.5, 0, -0.5]) * 2)
+    assert [scale, *shift] == pytest.approx([0.5, 0.5, 0, -0.5], abs=0.03)
+
+
+def test_a_few_pictures_get_no_interval():
+    assert metrics.score(TAGS, np.eye(3), np.eye(3)[[0, 2, 1]])["map_interval"] is None
+    assert calibration.interval_radius(np.zeros((3, 1)), np.ones((3, 1))) is None
+
+
+@pytest.mark.parametrize("count", [4, 9, 100])
+def test_an_interval_holds_four_in_five_new_errors(count):
+    generator = np.random.default_rng(0)
+    radii = [calibration.interval_radius(np.zeros((count, 1)), generator.random((count, 1))) for _ in range(2000)]
+    assert np.mean(radii) == pytest.approx(
+        0.8, abs=0.015
+    )  # Errors are uniform, so a radius is the share that it holds.

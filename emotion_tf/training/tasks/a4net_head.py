@@ -82,7 +82,7 @@ def _start(
     elif text and target.classes:
         kernel = _NAME_LOGITS[target.kind] * words.embed_names(text, target.classes).T / scale
     if target.kind is Kind.MULTILABEL:
-        bias = np.log(((labels == 1).sum(axis=0) + 1) / ((labels == 0).sum(axis=0) + 1))
+        bias = np.log((np.nansum(labels, axis=0) + 1) / (np.nansum(1 - labels, axis=0) + 1))
     layer.set_weights([kernel, bias])
 
 

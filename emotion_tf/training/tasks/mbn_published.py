@@ -79,7 +79,7 @@ class MbnPublished(mbn_task.MbnTask):
 
 
 def _rates(labels: np.ndarray) -> np.ndarray:
-    return (labels == 1).sum(axis=0) / np.maximum((~np.isnan(labels)).sum(axis=0), 1)
+    return np.nansum(labels, axis=0) / np.maximum((~np.isnan(labels)).sum(axis=0), 1)
 
 
 def _start_at_means(head: keras.Model, manifest: Manifest, labels: Vectors) -> None:

@@ -11,7 +11,7 @@ from emotion_tf.data import rows
 from emotion_tf.errors import EmotionError
 from emotion_tf.manifest import PERSON_VIEWS, Manifest
 from emotion_tf.training import loop, optimisation
-from emotion_tf.training.losses import Objective
+from emotion_tf.training.losses import WEIGHT, Objective
 from emotion_tf.training.material import Material
 from emotion_tf.training.passes import Passes
 from emotion_tf.training.plan import Plan
@@ -59,8 +59,9 @@ class Task(abc.ABC):
         """Refuses data that it cannot learn from. Nothing is built or computed yet."""
 
     def labels(self, plan: Plan, passes: Passes) -> Vectors:
-        """Each target's labels, for the training rows and then the others."""
-        return {target.name: rows.labels_of(plan.material.rows, target) for target in plan.manifest.targets}
+        """Each target's labels and each row's weight, for the training rows and then the others."""
+        found = {target.name: rows.labels_of(plan.material.rows, target) for target in plan.manifest.targets}
+        return found | {WEIGHT: rows.weights_of(plan.material.rows)}
 
     @abc.abstractmethod
     def set_up(self, plan: Plan, passes: Passes, labels: Vectors) -> Setup:
