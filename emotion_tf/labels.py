@@ -17,6 +17,8 @@ EXPRESSIONS = ("angry", "disgust", "fear", "happy", "sad", "surprise")
 SCENES = tuple(Path(__file__).with_name("scenes.txt").read_text().split())
 # A4Net's extra class: no recognisable scene, or no face.
 UNKNOWN = "unknown"
+# A picture that evokes next to nothing, or a face at rest.
+NEUTRAL = "neutral"
 
 # EMOTIC's categories (Kosti et al., 2019), and FER-2013's classes in the order of its codes.
 CATEGORIES = (
@@ -25,7 +27,7 @@ CATEGORIES = (
     *("Happiness", "Pain", "Peace", "Pleasure", "Sadness", "Sensitivity", "Suffering", "Surprise", "Sympathy"),
     "Yearning",
 )
-FER_CLASSES = (*EXPRESSIONS, "neutral")
+FER_CLASSES = (*EXPRESSIONS, NEUTRAL)
 # MBN pre-trains its body branch on these. No prediction ever reports them.
 PRETEXT = {"gender": ("Female", "Male"), "age": ("Kid", "Teenager", "Adult")}
 
@@ -99,11 +101,6 @@ class Target:
         if self.kind is Kind.MULTILABEL:
             return np.exp(-np.logaddexp(0, -outputs))
         return np.clip(outputs, *self.bounds) if self.bounds else outputs
-
-    def positions_in(self, other: "Target") -> list[int | None]:
-        """Where each of these classes stands among `other`'s, matched by name."""
-        positions = {fold(name): index for index, name in enumerate(other.classes)}
-        return [positions.get(fold(name)) for name in self.classes]
 
 
 ATTRIBUTES = {

@@ -13,22 +13,38 @@ class Choice:
 
 
 @dataclasses.dataclass(frozen=True)
+class Interval:
+    """Four in five held-out labels lay as near to the model's number as these ends do."""
+
+    low: float
+    high: float
+
+
+@dataclasses.dataclass(frozen=True)
 class Person:
     """Boxes are [x1, y1, x2, y2] in the upright picture's pixels.
 
-    `box_score` is None for a box that was given, and `face_box` and `expression` where no face was found.
-    The rest are None where the model was not trained for them.
+    `box_score` is None for a box that was given, `face_box` where no face was found, and `expression` also where
+    the face is unclear. `track` numbers a person through a video. The rest are None where the model was not trained
+    for them.
     """
 
     box: list[float]
     box_score: float | None = None
     face_box: list[float] | None = None
+    track: int | None = dataclasses.field(default=None, kw_only=True)
     expression: str | None = None
+    expression_scores: dict[str, float] | None = dataclasses.field(default=None, kw_only=True)
+    emotion: str | None = dataclasses.field(default=None, kw_only=True)
     emotions: list[str] | None = None
     scores: dict[str, float] | None = None
     valence: float | None = None
     arousal: float | None = None
     dominance: float | None = None
+    numbers: dict[str, float] | None = None
+    intervals: dict[str, Interval] | None = None
+    choices: dict[str, Choice] | None = None
+    tags: dict[str, dict[str, float]] | None = None
 
 
 @dataclasses.dataclass(frozen=True)
@@ -49,10 +65,13 @@ class Prediction:
     dominance: float | None = None
     # A user's further targets, by column name.
     numbers: dict[str, float] | None = None
+    intervals: dict[str, Interval] | None = dataclasses.field(default=None, kw_only=True)
     choices: dict[str, Choice] | None = None
     tags: dict[str, dict[str, float]] | None = None
     attributes: dict[str, float | str | None] | None = None
     people: list[Person] | None = dataclasses.field(default=None, kw_only=True)
+    # The ends of the ratings' scale, where another than 1 to 10 was asked for.
+    rating_scale: list[float] | None = dataclasses.field(default=None, kw_only=True)
     note: str | None = dataclasses.field(default=None, kw_only=True)
     error: str | None = None
 
@@ -63,5 +82,5 @@ class Prediction:
 
 
 def _without_none(fields: dict[str, Any]) -> dict[str, Any]:
-    nullable = ("box_score", "face_box", "expression")
+    nullable = ("box_score", "face_box", "expression", "expression_scores")
     return {name: value for name, value in fields.items() if value is not None or name in nullable}

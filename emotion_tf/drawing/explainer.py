@@ -9,6 +9,7 @@ from emotion_tf import labels
 from emotion_tf.drawing.gradcam import WORDS, Mapper, Pulls
 from emotion_tf.inference.analysis import Analysis
 from emotion_tf.inference.predictor import Predictor
+from emotion_tf.inference.question import Question
 from emotion_tf.labels import Kind, Target
 from emotion_tf.manifest import BODY, CONTEXT, PICTURE
 from emotion_tf.media import boxes
@@ -36,8 +37,8 @@ class Explainer:
         self._predictor, manifest = predictor, predictor.manifest
         self._first, directions = manifest.targets[0], None
         self._branches = [target for target in manifest.attributes if target.name in labels.LATE_ATTRIBUTES]
-        if words:
-            free, directions = predictor.free_target(words)
+        if predictor.picture and (free := Question.of(words).words):
+            directions = predictor.picture.word_directions(free)
             self._first = dataclasses.replace(free, name=WORDS)
         self._pulls = Pulls(saved.head(predictor.model), manifest, directions)
         trunks = (predictor.picture or predictor.people).trunks

@@ -26,9 +26,8 @@ JSON_LINES = Format("", lambda prediction: json.dumps(prediction.to_dict()) + "\
 
 
 def as_csv(schema: Schema) -> Format:
-    """A row for each person, and one for a picture that has none."""
     header = columns(schema)
-    return Format(_csv_text([header]), lambda found: _csv_text(map(row.get, header) for row in _csv_rows(found)))
+    return Format(_csv_text([header]), lambda found: _csv_text(map(row.get, header) for row in rows(found)))
 
 
 def columns(schema: Schema) -> list[str]:
@@ -37,11 +36,19 @@ def columns(schema: Schema) -> list[str]:
     if schema.person is None:
         return [*found, "error"]
     box, face_box = ([f"{name}.{corner}" for corner in _CORNERS] for name in ("box", "face_box"))
-    person = ["number", *box, "box_score", *face_box, *(column for field in schema.person for column in field.columns)]
+    person = [
+        "number",
+        *box,
+        "box_score",
+        *face_box,
+        *["track"] * schema.timed,
+        *(column for field in schema.person for column in field.columns),
+    ]
     return [*found, "note", "error", *(f"person.{column}" for column in person)]
 
 
-def _csv_rows(prediction: Prediction) -> list[dict[str, Any]]:
+def rows(prediction: Prediction) -> list[dict[str, Any]]:
+    """By column: a row for each person, or one for a picture that has none."""
     record = prediction.to_dict()
     people = record.pop("people", None) or [{}]
     for number, person in enumerate(filter(None, people), 1):
@@ -57,8 +64,8 @@ def flatten(record: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     return cells
 
 
-def _csv_text(rows: Iterable[Iterable[object]]) -> str:
-    csv.writer(text := io.StringIO()).writerows(map(_csv_cell, row) for row in rows)
+def _csv_text(lines: Iterable[Iterable[object]]) -> str:
+    csv.writer(text := io.StringIO()).writerows(map(_csv_cell, row) for row in lines)
     return text.getvalue()
 
 
@@ -100,14 +107,19 @@ def _table_columns(schema: Schema) -> Iterator[_TableColumn]:
     if schema.timed:
         yield _TableColumn("time", 8, lambda record: f"{record['timestamp']:.2f}" if "timestamp" in record else "")
     for field in schema.picture:
-        group, title = field.place[0], field.place[:2][-1]
         if field.place == ("scores",) and field.target.kind is Kind.CLASS:
             yield _TableColumn("score", 4, lambda record: f"{max(record['scores'].values()):.2f}")
-        elif field.form is not Form.SCORES and (group != "attributes" or title == "scene"):
-            width = 36 if field.form is Form.PASSED else min(max(map(len, field.target.classes), default=4), 20)
-            yield _TableColumn(title, width, functools.partial(_table_cell, field))
+        elif _is_shown(field):
+            width = 36 if field.form is Form.PASSED else min(max(map(len, field.classes), default=4), 20)
+            yield _TableColumn(field.place[:2][-1], width, functools.partial(_table_cell, field))
     if schema.person is not None:
         yield _TableColumn("people", 4, lambda record: str(len(record["people"])))
+
+
+def _is_shown(field: Field) -> bool:
+    if field.place[0] in ("attributes", "intervals"):
+        return field.name == "attributes.scene"
+    return field.form not in (Form.SCORES, Form.IS_NEUTRAL)
 
 
 def _table_cell(field: Field, record: dict[str, Any]) -> str:
@@ -123,8 +135,10 @@ def describe(person: Person) -> list[str]:
     """A person's answer in a few phrases."""
     ratings = [f"{name} {value:.1f}" for name in DIMENSIONS if (value := getattr(person, name)) is not None]
     face = f"face: {person.expression}" if person.expression else ""
-    return list(filter(None, (", ".join(person.emotions or ()), ", ".join(ratings), face)))
+    ratings += [f"{name} {value:.3g}" for name, value in (person.numbers or {}).items()]
+    choices = ", ".join(f"{name}: {choice.label}" for name, choice in (person.choices or {}).items())
+    return list(filter(None, (person.emotion or ", ".join(person.emotions or ()), choices, ", ".join(ratings), face)))
 
 
 def _person_line(number: int, person: Person) -> str:
-    return f"  person {number} at {','.join(f'{side:g}' for side in person.box)}: {'; '.join(describe(person))}\n"
+    return f"  person {person.track or number} at {','.join(f'{side:g}' for side in person.box)}: {'; '.join(describe(person))}\n"

@@ -15,7 +15,8 @@ from emotion_tf.errors import PictureError
 from emotion_tf.inference import schema
 from emotion_tf.inference.analysis import Analysis, Look, Subject
 from emotion_tf.inference.picture_reader import PictureReader
-from emotion_tf.inference.schema import Field, Form
+from emotion_tf.inference.question import Question
+from emotion_tf.inference.schema import Field
 from emotion_tf.manifest import CONTEXT, FACE, HAS_FACE
 from emotion_tf.media import boxes, images
 from emotion_tf.models import saved
@@ -34,9 +35,7 @@ class PeopleReader:
         model.manifest.check_reportable()
         self.model, self._head, self._engine_for = model, HeadRunner(model), engine_for
         self._expression = PictureReader(ModelFolder.open("face"))
-        self._fields = schema.fields_of(model.manifest)
-        self._expression_fields = [Field(("expression",), Form.LABEL, self._expression.model.manifest.targets[0])]
-        self.schema = self._expression_fields + self._fields
+        self._expression_fields = schema.expression_fields(self._expression.model.manifest)
         self.trunks = {view: saved.trunk(model, view) for view in model.manifest.trunks} | self._expression.trunks
 
     @functools.cached_property
@@ -114,14 +113,23 @@ class PeopleReader:
         blanks = {name: np.zeros(width, "f4") for name, width in self.model.manifest.head.widths.items()}
         return blanks | found | {HAS_FACE: np.array([FACE in found], "f4")}
 
-    def fields(self, analysis: Analysis) -> dict[str, Any]:
-        blind = analysis.job.faces is None and not self.finds_faces
-        found = [self._person(analysis, index) for index in range(len(analysis.subjects))]
-        return {"people": found, "note": NO_FACE_DETECTOR if blind else None}
+    def fields(self, question: Question) -> list[Field]:
+        return self._expression_fields + Question(scale=question.scale).fields(self.model.manifest)
 
-    def _person(self, analysis: Analysis, index: int) -> Person:
+    def answerer(self, question: Question) -> Callable[[Analysis], dict[str, Any]]:
+        """A function that gives a picture's people."""
+        fields = Question(scale=question.scale).fields(self.model.manifest)
+
+        def answer(analysis: Analysis) -> dict[str, Any]:
+            blind = analysis.job.faces is None and not self.finds_faces
+            found = [self._person(analysis, index, fields) for index in range(len(analysis.subjects))]
+            return {"people": found, "note": NO_FACE_DETECTOR if blind else None}
+
+        return answer
+
+    def _person(self, analysis: Analysis, index: int, own: Sequence[Field]) -> Person:
         subject = analysis.subjects[index]
-        fields = schema.filled(self._fields, self._head(self.head_inputs(analysis, index)))
+        fields = schema.filled(own, self._head(self.head_inputs(analysis, index)))
         if subject.face_box is not None:
             fields["face_box"] = _whole_pixels(subject.face_box, analysis)
             fields |= schema.filled(self._expression_fields, self._expression.outputs(analysis, FACE, index))

@@ -1,21 +1,21 @@
 """The passes that a model of pictures needs, and the fields that it makes of them."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from emotion_tf.engines import words
 from emotion_tf.engines.head import HeadRunner
+from emotion_tf.errors import EmotionError
 from emotion_tf.inference import schema
 from emotion_tf.inference.analysis import Analysis, Look
+from emotion_tf.inference.question import Question
 from emotion_tf.labels import Target
 from emotion_tf.manifest import PICTURE
 from emotion_tf.models import saved
 from emotion_tf.models.stored import ModelFolder
 from emotion_tf.vectors import Vectors
-
-# The name of free words' target. No column has it, since their names are in lower case.
-FREE_WORDS = "Words"
 
 
 class PictureReader:
@@ -23,7 +23,6 @@ class PictureReader:
 
     def __init__(self, model: ModelFolder) -> None:
         self.model, self._head = model, HeadRunner(model)
-        self._fields = schema.fields_of(model.manifest)
         self.trunks = {PICTURE: saved.trunk(model)}
 
     def look(self, part: str | None = None, person: int = 0) -> Look:
@@ -35,11 +34,23 @@ class PictureReader:
     def outputs(self, analysis: Analysis, part: str | None = None, person: int = 0) -> Vectors:
         return self._head(analysis.features[self.look(part, person)])
 
-    def fields(self, analysis: Analysis, free: tuple[Target, np.ndarray] | None = None) -> dict[str, Any]:
-        """`free` is words as a target, with the directions that turn a unit embedding into their logits."""
-        if not free:
-            return schema.filled(self._fields, self.outputs(analysis))
-        target, directions = free
-        scores = target.activate(directions @ words.unit(analysis.features[self.look()]["pooled"]))
-        fields = schema.fields_of(self.model.manifest, target)
-        return schema.filled(fields, self.outputs(analysis) | {target.name: scores})
+    def answerer(self, question: Question) -> Callable[[Analysis], dict[str, Any]]:
+        """A function that gives a picture's fields."""
+        fields, target = question.fields(self.model.manifest), question.words
+        directions = target and self.word_directions(target)
+
+        def answer(analysis: Analysis) -> dict[str, Any]:
+            outputs = self.outputs(analysis)
+            if target:
+                outputs[target.name] = target.activate(
+                    directions @ words.unit(analysis.features[self.look()]["pooled"])
+                )
+            return schema.filled(fields, outputs)
+
+        return answer
+
+    def word_directions(self, target: Target) -> np.ndarray:
+        """They turn a unit embedding into the words' logits."""
+        if not (tower := saved.text_tower(self.model)):
+            raise EmotionError("scoring words needs a model on a frozen backbone with a text tower, such as `picture`")
+        return tower.logit_scale * words.embed_names(tower, target.classes)

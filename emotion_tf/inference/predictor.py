@@ -8,20 +8,17 @@ import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TypedDict, Unpack, cast, overload
 
-import numpy as np
-
 from emotion_tf.backbones.spec import Network
-from emotion_tf.engines import selection, words
+from emotion_tf.engines import selection
 from emotion_tf.engines.engine import Engine
 from emotion_tf.errors import EmotionError, PictureError
 from emotion_tf.inference import jobs
 from emotion_tf.inference.analysis import Analysis, Job, Look, with_features
 from emotion_tf.inference.people_reader import PeopleReader
-from emotion_tf.inference.picture_reader import FREE_WORDS, PictureReader
-from emotion_tf.inference.schema import Schema, fields_of
-from emotion_tf.labels import Kind, Target, distinct_classes, tidy
+from emotion_tf.inference.picture_reader import PictureReader
+from emotion_tf.inference.question import Question
+from emotion_tf.inference.schema import Schema
 from emotion_tf.media.images import PictureInput
-from emotion_tf.models import saved
 from emotion_tf.models.stored import ModelFolder
 from emotion_tf.results import Prediction
 from emotion_tf.system import framework, parallel
@@ -32,12 +29,14 @@ DEFAULT_MODEL = "picture"
 class Options(TypedDict, total=False):
     """`people` adds each person. `boxes` skips detecting them: one picture's boxes, or many's by path.
 
-    `fps` is the frames to score in each second of a video, and lets folders' videos in.
+    `fps` is the frames to score in each second of a video, and lets folders' videos in. `rating_scale` is the
+    lowest and highest rating to answer in, in place of 1 and 10.
     """
 
     people: bool
     boxes: jobs.Boxes | Mapping[str, jobs.Boxes] | None
     fps: float | None
+    rating_scale: Sequence[float] | None
 
 
 class Predictor:
@@ -111,7 +110,8 @@ class Predictor:
             work = [Job(next(sources), boxes=jobs.checked_boxes(boxes))]
         else:
             raise EmotionError("for several pictures, give boxes as a dictionary by path")
-        found = self.analyse(work, labels, options.get("people", False) or boxes is not None, detect=boxes is None)
+        people, scale = options.get("people", False) or boxes is not None, options.get("rating_scale")
+        found = self.analyse(work, labels, people, detect=boxes is None, rating_scale=scale)
         return (analysis.prediction for analysis in found)
 
     def analyse(
@@ -121,13 +121,13 @@ class Predictor:
         people: bool = False,
         detect: bool = True,
         find_faces: bool = True,
+        rating_scale: Sequence[float] | None = None,
     ) -> Iterator[Analysis]:
         """Finished analyses, in order. `detect` and `find_faces` may be off where every job brings its own."""
-        free = None if labels is None else self.free_target(labels)
-        readers: list[PictureReader | PeopleReader] = [self.picture] if self.picture else []
+        question, readers = Question.of(labels, rating_scale), self._readers(people)
+        answerers = [reader.answerer(question) for reader in readers]
         found = parallel.ordered_map(Analysis.open, work, parallel.cores())
         if people or not self.picture:
-            readers.append(self.people)
             found = self.people.locate(found, detect, find_faces)
 
         def looks(trunk: str, analysis: Analysis) -> Iterator[Look]:
@@ -139,27 +139,31 @@ class Predictor:
 
         def finish(analysis: Analysis) -> Analysis:
             if analysis.image:
-                fields = self.picture.fields(analysis, free) if self.picture else {}
-                fields |= self.people.fields(analysis) if people or not self.picture else {}
-                analysis.prediction = dataclasses.replace(analysis.prediction, **fields)
+                fields = {name: value for answer in answerers for name, value in answer(analysis).items()}
+                scale = list(question.scale) if question.scale else None
+                analysis.prediction = dataclasses.replace(analysis.prediction, rating_scale=scale, **fields)
             return analysis
 
         return map(finish, found)
 
-    def schema(self, labels: Sequence[str] | None = None, people: bool = False, timed: bool = False) -> Schema:
-        """The fields that such a request fills."""
-        words = None if labels is None else self.free_target(labels)[0]
-        picture = fields_of(self.manifest, words) if self.picture else ()
-        return Schema(picture, self.people.schema if people or not self.picture else None, timed)
+    def schema(
+        self,
+        labels: Sequence[str] | None = None,
+        people: bool = False,
+        timed: bool = False,
+        rating_scale: Sequence[float] | None = None,
+    ) -> Schema:
+        """The fields that such a request fills. It refuses one that `analyse` would."""
+        question = Question.of(labels, rating_scale)
+        for reader in self._readers(people):
+            reader.answerer(question)
+        person = self.people.fields(question) if people or not self.picture else None
+        return Schema(question.fields(self.manifest) if self.picture else (), person, timed)
 
-    def free_target(self, labels: Sequence[str]) -> tuple[Target, np.ndarray]:
-        """Words as a target, and the directions that turn a unit embedding into their logits."""
-        names = () if isinstance(labels, str) else tuple(filter(None, map(tidy, labels)))
-        if len(names) < 2 or len(distinct_classes(names)) < len(names):
-            raise EmotionError(f"expected a list of two or more different labels; got {labels!r}")
-        if not (tower := saved.text_tower(self.model)):
-            raise EmotionError("scoring words needs a model on a frozen backbone with a text tower, such as `picture`")
-        return Target(FREE_WORDS, Kind.CLASS, names), tower.logit_scale * words.embed_names(tower, names)
+    def _readers(self, people: bool) -> list[PictureReader | PeopleReader]:
+        if not self.picture:
+            return [self.people]
+        return [self.picture, self.people] if people else [self.picture]
 
 
 def load(model: str | os.PathLike[str] = DEFAULT_MODEL, engine: str = "auto") -> Predictor:

@@ -116,20 +116,26 @@ def _activated(target: Target, outputs: tf.Tensor) -> tf.Tensor:
 
 def _tensor(output: signatures.Output, activated: Tensors) -> tf.Tensor:
     """`Field.value`, for a batch."""
-    field = output.field
-    values = activated[field.target.name]
-    classes = tf.constant([each.encode(errors="replace") for each in field.target.classes], tf.string)
+    field, manifest = output.field, output.field.manifest
+    values = field.values(activated, keras.ops)
+    if field.form is Form.NUMBER:
+        return values[:, 0]
+    if field.form is Form.IN_ZONE:
+        assert manifest.neutral
+        return manifest.neutral.holds(values[:, 0], activated["arousal"][:, 0])
+    classes = tf.constant([each.encode(errors="replace") for each in field.classes])
+    best = tf.gather(classes, tf.argmax(values, axis=1))
     match field.form:
-        case Form.NUMBER:
-            return values[:, 0]
-        case Form.LABEL | Form.KNOWN_LABEL:
-            best = tf.gather(classes, tf.argmax(values, axis=1))
-            return tf.where(best == labels.UNKNOWN, "", best) if field.form is Form.KNOWN_LABEL else best
+        case Form.LABEL:
+            return best
+        case Form.KNOWN_LABEL:
+            return tf.where(best == labels.UNKNOWN, "", best)
+        case Form.CLEAR_LABEL:
+            return tf.where(activated[field.target.name][:, -1] > (manifest.unclear or 1), "", best)
         case Form.SCORES:
             return tf.tile(classes[None], (tf.shape(values)[0], 1)) if output.names else values
         case Form.PASSED:
-            passed = tf.where(values >= field.thresholds, classes + ";", "")
+            passed = tf.where(values >= manifest.thresholds[field.target.name], classes + ";", "")
             return tf.strings.regex_replace(tf.strings.reduce_join(passed, axis=1), ";$", "")
-        case Form.IN_ZONE:
-            assert field.zone
-            return field.zone.holds(values[:, 0], activated["arousal"][:, 0])
+        case Form.IS_NEUTRAL:
+            return best == manifest.neutral_class

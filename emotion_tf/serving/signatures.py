@@ -11,7 +11,7 @@ from emotion_tf.manifest import FACE, Manifest
 from emotion_tf.results import Person, Prediction
 
 DEFAULT = "serving_default"
-_DTYPES = {Form.NUMBER: "float32", Form.SCORES: "float32", Form.IN_ZONE: "bool"}
+_DTYPES = {Form.NUMBER: "float32", Form.SCORES: "float32", Form.IS_NEUTRAL: "bool", Form.IN_ZONE: "bool"}
 _BLANKS = {"string": "", "float32": 0.0, "bool": False}
 
 
@@ -45,7 +45,7 @@ class Output(NamedTuple):
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return (len(self.field.target.classes),) if self.field.form is Form.SCORES else ()
+        return (len(self.field.classes),) if self.field.form is Form.SCORES else ()
 
 
 def named_outputs(manifest: Manifest) -> dict[str, Output]:
@@ -58,7 +58,7 @@ def named_outputs(manifest: Manifest) -> dict[str, Output]:
         else:
             found[field.name] = Output(field)
         if field.form is Form.PASSED:
-            found["emotion"] = Output(Field(("scores",), Form.LABEL, field.target))
+            found["emotion"] = Output(Field(("scores",), Form.LABEL, field.target, manifest))
     return found
 
 
@@ -82,7 +82,7 @@ def values(manifest: Manifest, answer: Prediction | Person) -> dict[str, Any]:
             scores = list(value) if names else list(value.values())
             found[name] = scores if field.form is Form.SCORES else max(value, key=value.__getitem__)
         elif field.form is Form.PASSED:
-            found[name] = ";".join(each for each in field.target.classes if each in value)
+            found[name] = ";".join(each for each in field.classes if each in value)
         elif value is not None:
             found[name] = value
     return found

@@ -20,7 +20,16 @@ def model():
 def test_a_person_is_found_and_nobody_is_an_empty_list(model):
     portrait, flower = model.predict([pictures.PORTRAIT, pictures.FLOWER], people=True)
     (person,) = portrait.to_dict()["people"]
-    assert list(person) == ["box", "box_score", "face_box", "expression", "emotions", "scores", *labels.DIMENSIONS]
+    assert list(person) == [
+        "box",
+        "box_score",
+        "face_box",
+        "expression",
+        "expression_scores",
+        "emotions",
+        "scores",
+        *labels.DIMENSIONS,
+    ]
     assert boxes.iou(np.array(person["box"]), np.array([0, 20, 512, 600])) > 0.8 and person["box_score"] > 0.9
     assert tuple(person["scores"]) == labels.CATEGORIES and "Engagement" in person["emotions"]
     assert flower.to_dict()["people"] == []

@@ -8,7 +8,7 @@ from emotion_tf.backbones import registry
 from emotion_tf.data import attributes
 from emotion_tf.errors import EmotionError
 from emotion_tf.framing import Framing
-from emotion_tf.labels import ATTRIBUTES, LATE_ATTRIBUTES, Kind, Target
+from emotion_tf.labels import ATTRIBUTES, LATE_ATTRIBUTES, NEUTRAL, Kind, Target, fold
 from emotion_tf.manifest import FREE_BRANCH, PICTURE, Architecture, Head, Manifest, Trunk
 from emotion_tf.training import origins
 from emotion_tf.training.losses import Objective
@@ -38,6 +38,16 @@ class A4NetTask(Task):
         head = Head(self.architecture, branches=names + (FREE_BRANCH,) * recipe.hidden_layer)
         plan = Plan.of(material, [origin], head, [*own, *branches], recipe.terms)
         return dataclasses.replace(plan, self_labelled=tuple(name for name in names if name not in material.given))
+
+    def finished(self, manifest: Manifest) -> Manifest:
+        main = manifest.targets[0]
+        named = [name for name in main.classes if main.kind is Kind.CLASS and fold(name) == NEUTRAL]
+        framing = manifest.picture.framing
+        return (
+            manifest
+            if framing.face or framing.portrait
+            else dataclasses.replace(manifest, neutral_class=min(named, default=None))
+        )
 
     def framing(self) -> Framing:
         usual, recipe = registry.find(self.recipe.backbone).framing, self.recipe
