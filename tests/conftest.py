@@ -64,8 +64,6 @@ def cli(capsys, monkeypatch):
 
     def run(*arguments, status=0):
         capsys.readouterr()
-        if arguments[0] == "train":  # Heat maps take longer than these trainings.
-            arguments = ("train", "--samples=0", *arguments[1:])
         monkeypatch.setattr(sys, "argv", ["emotion-tf", *map(str, arguments)])
         with pytest.raises(SystemExit) as stop:
             main.main()

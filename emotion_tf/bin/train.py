@@ -29,7 +29,9 @@ from emotion_tf.training.workspace import Workspace
 FLAGS = flags.FlagValues()
 flags.DEFINE_multi_string("data", None, "Records, class folders or a label table. Repeat it for further sets.", FLAGS)
 flags.DEFINE_string("run", None, "The folder to write the model to.", FLAGS)
-flags.DEFINE_bool("overwrite", False, "Replace the model, or a different unfinished run, in that folder.", FLAGS)
+flags.DEFINE_bool(
+    "overwrite", False, "Start afresh, and replace the model or the unfinished run in that folder.", FLAGS
+)
 flags.DEFINE_enum("task", "auto", TASKS, "The way of training; auto follows from the data and the other flags.", FLAGS)
 flags.DEFINE_string("backbone", Recipe.backbone, f"{', '.join(registry.BACKBONES)}, or module:function.", FLAGS)
 flags.DEFINE_bool("pretrained", True, "Start from random weights, and train them all.", FLAGS)

@@ -1,5 +1,6 @@
 """A model's folder: its manifest, beside the files that the manifest holds the checksums of."""
 
+import contextlib
 import dataclasses
 import hashlib
 import json
@@ -30,6 +31,10 @@ def trunk_weights(view: str = PICTURE) -> str:
 
 def trunk_config(view: str = PICTURE) -> str:
     return trunk_weights(view).replace(".safetensors", ".json")
+
+
+_TRUNK_FILES = tuple(name(view) for name in (trunk_weights, trunk_config) for view in (PICTURE, *PERSON_VIEWS))
+FILE_NAMES = (MANIFEST, HEAD_WEIGHTS, HEAD_GRAPH, SEEN_PICTURES, TRAINING_RECORD, *_TRUNK_FILES)
 
 
 def checksums_of(files: Mapping[str, bytes]) -> dict[str, str]:
@@ -77,13 +82,14 @@ class ModelFolder:
     @classmethod
     def write(cls, path: Path, manifest: Manifest, files: Mapping[str, bytes]) -> "ModelFolder":
         """Writes the manifest last, so that a folder without all its files never passes for a model."""
-        checksums = checksums_of(files)
+        checksums, earlier = checksums_of(files), set[str]()
+        with contextlib.suppress(EmotionError):
+            earlier = set(cls.open(path).checksums)
         fields = {"format_version": FORMAT_VERSION, **dataclasses.asdict(manifest), "checksums": checksums}
         for name, content in {**files, MANIFEST: json.dumps(fields, indent=1).encode()}.items():
             with atomic.staged(path / name, alone=True) as scratch:
                 scratch.write_bytes(content)
-        possible = {name(view) for name in (trunk_weights, trunk_config) for view in (PICTURE, *PERSON_VIEWS)}
-        for outdated in possible - files.keys():
+        for outdated in earlier.intersection(FILE_NAMES) - files.keys():
             (path / outdated).unlink(missing_ok=True)
         return cls(path, manifest, checksums)
 

@@ -31,17 +31,12 @@ class Progress:
 
 
 class Checkpoints:
-    """`identity` is all that decides the run's outcome. With `restart`, another run's checkpoint is set aside."""
+    """`identity` is all that decides the run's outcome. With `restart`, any checkpoint is passed over."""
 
     def __init__(self, path: Path, identity: Mapping[str, Any], seconds: float, restart: bool = False) -> None:
         self._path, self._identity, self._seconds = path, identity, seconds
         self._last, self._cost = time.monotonic(), 0.01
-        self.found = None
-        try:
-            self.found = self._read_progress() if path.exists() else None
-        except EmotionError:
-            if not restart:
-                raise
+        self.found = self._read_progress() if path.exists() and not restart else None
 
     def _read_progress(self) -> Progress:
         try:
@@ -52,7 +47,7 @@ class Checkpoints:
         if changed := resuming.differences(identity, self._identity):
             raise EmotionError(
                 f"{self._path.parents[1]} holds an unfinished run that differs in {', '.join(changed)}. "
-                "Repeat its command to resume it, or start afresh with --overwrite"
+                "Repeat its command, without --overwrite, to resume it, or start afresh with --overwrite"
             )
         return Progress(**progress)
 
@@ -83,7 +78,7 @@ class Checkpoints:
         except OSError as error:
             raise EmotionError(
                 f"cannot write {self._path}: {error.strerror}. The last checkpoint, if any, is intact: "
-                "make room, and repeat the command to resume"
+                "make room, and repeat the command, without --overwrite, to resume"
             ) from error
         self._last = time.monotonic()
         self._cost = self._last - start

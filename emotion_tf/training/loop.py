@@ -139,4 +139,10 @@ class _Updater:
 
     def _replica_apply(self, gradients: list[tf.Tensor]) -> None:
         # A function's arguments are on no device until an operation places them, and all-reduce needs one.
-        self._problem.optimizer.apply(list(map(tf.identity, gradients)), self._variables)
+        gradients, optimizer = list(map(tf.identity, gradients)), self._problem.optimizer
+        if isinstance(optimizer, keras.optimizers.LossScaleOptimizer):
+            # Keras looks for an overflow on the first replica alone. This is NaN on all if any has one, else zero.
+            finite = tf.reduce_all([tf.reduce_all(tf.math.is_finite(gradient)) for gradient in gradients])
+            overflow = tf.where(finite, 0.0, math.nan)
+            gradients[0] += tf.distribute.get_replica_context().all_reduce("SUM", overflow)
+        optimizer.apply(gradients, self._variables)

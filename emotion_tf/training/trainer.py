@@ -107,7 +107,7 @@ def _explained(cluster: Cluster) -> Iterator[None]:
             raise EmotionError("the batch does not fit in memory: raise --accumulate") from error
         if "No space left" in error.message or "events.out.tfevents" in error.message:
             raise EmotionError(
-                f"cannot write the logs ({cause}). Make room, and repeat the command to resume"
+                f"cannot write the logs ({cause}). Make room, and repeat the command, without --overwrite, to resume"
             ) from error
         if cluster.workers > 1:
             raise EmotionError(f"a worker was lost, or failed ({cause}). Start all of them again to resume") from error

@@ -101,3 +101,11 @@ def test_default_flags_train_the_adapted_head_and_the_probe_takes_whole_pictures
 )
 def test_a_recipe_that_makes_no_sense_is_refused(cli, people_records, tmp_path, flags, cause):
     assert cause in cli("train", f"--data={people_records.path}", f"--run={tmp_path / 'run'}", *flags, status=2).err
+
+
+def test_one_backbone_at_two_sizes_predicts_and_exports(cli, people_records, tmp_path):
+    flags = ["--backbone=resnet18", "--image_size=64", "--body_size=32", "--face=", "--epochs=20"]
+    cli("train", f"--data={people_records.path}", f"--run={tmp_path / 'run'}", *flags)
+    happy, sad = read(tmp_path / "run")
+    assert happy.scores["Happiness"] > sad.scores["Happiness"]
+    cli("export", f"--model={tmp_path / 'run'}", f"--output={tmp_path / 'served'}")

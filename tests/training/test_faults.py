@@ -92,3 +92,31 @@ def test_the_run_shows_in_tensorboard_and_its_flags_repeat_it(cli, data, tmp_pat
         "train", f"--flagfile={tmp_path / 'run/flags.txt'}", f"--run={tmp_path / 'again'}", "--samples=0", "--noprofile"
     )
     assert outcome(tmp_path / "again") == outcome(tmp_path / "run")
+
+
+def test_overwrite_starts_an_unfinished_run_afresh(cli, data, tmp_path, monkeypatch):
+    command = ["train", f"--data={data}", *RECIPE, "--checkpoint_seconds=0", f"--run={tmp_path}", "--samples=0"]
+    stop_at(monkeypatch, 3, OSError(28, "No space left on device"))
+    cli(*command, status=2)
+    assert "Resuming" in cli(*command, status=2).err
+    assert "Resuming" not in cli(*command, "--overwrite", status=2).err
+
+
+def test_only_what_a_run_wrote_is_ever_deleted_or_replaced(cli, data, tmp_path):
+    command = ["train", f"--data={data}", *RECIPE, "--epochs=1", f"--run={tmp_path}", "--samples=0"]
+
+    def put(name):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text("precious")
+        return tmp_path / name
+
+    kept = [put("unfinished/essay.txt"), put("logs/diary.txt")]
+    assert "not an empty folder" in cli(*command, status=2).err
+    for name in ("flags.txt", "manifest.json", "face.json", "logs/events.out.tfevents.1"):
+        put(name)
+        assert f"{name} is not a run's file" in cli(*command, "--overwrite", status=2).err
+        (tmp_path / name).unlink()
+    cli(*command, "--overwrite")
+    kept.append(put("face.json"))
+    cli(*command, "--overwrite")
+    assert [path.read_text() for path in kept] == ["precious"] * 3
