@@ -62,7 +62,7 @@ def translate(values: np.ndarray, source: Target, target: Target, offered_all: b
         return moved
 
     moves = np.array([[target.members(answer) == names for answer in target.answers] for names in members], np.float32)
-    offered, membership = moves.any(axis=0), target.membership()
+    offered, membership = moves.sum(axis=0) > 0, target.membership()
     times_covered = membership[offered].sum(axis=0)
     if times_covered.max() > 1:
         twice = target.classes[times_covered.argmax()]

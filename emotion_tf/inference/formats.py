@@ -141,4 +141,5 @@ def describe(person: Person) -> list[str]:
 
 
 def _person_line(number: int, person: Person) -> str:
-    return f"  person {person.track or number} at {','.join(f'{side:g}' for side in person.box)}: {'; '.join(describe(person))}\n"
+    box = ",".join(f"{side:g}" for side in person.box)
+    return f"  person {person.track or number} at {box}: {'; '.join(describe(person))}\n"

@@ -72,7 +72,9 @@ class PeopleReader:
             return analysis
         if job.boxes is not None:
             analysis.subjects = list(map(Subject, boxes.as_fractions(job.boxes, analysis.size)))
-            if outside := [box for box, x in zip(job.boxes, analysis.subjects, strict=True) if not boxes.area(x.box)]:
+            if outside := [
+                box for box, x in zip(job.boxes, analysis.subjects, strict=True) if _is_speck(x.box, analysis)
+            ]:
                 return analysis.failed(
                     f"the box {outside[0].tolist()} covers nothing of a picture of {analysis.size} pixels"
                 )
@@ -137,6 +139,10 @@ class PeopleReader:
             return Person(_whole_pixels(subject.box, analysis), round(subject.score or 0, 4), **fields)
         given = analysis.job.boxes[index].clip(0, np.tile(analysis.size, 2)).tolist()
         return Person([int(side) if side == int(side) else side for side in given], **fields)
+
+
+def _is_speck(fractions: np.ndarray, analysis: Analysis) -> bool:
+    return bool((np.diff(boxes.in_pixels(fractions, analysis.size).reshape(2, 2), axis=0) < 0.99).any())
 
 
 def _whole_pixels(fractions: np.ndarray, analysis: Analysis) -> list[float]:

@@ -23,6 +23,7 @@ HEAD_GRAPH = "head.onnx"
 SEEN_PICTURES = "seen.safetensors"
 TRAINING_RECORD = "training.json"
 SHIPPED = Path(__file__).parents[1] / "shipped"
+_LENDER = "face"
 
 
 def trunk_weights(view: str = PICTURE) -> str:
@@ -33,7 +34,13 @@ def trunk_config(view: str = PICTURE) -> str:
     return trunk_weights(view).replace(".safetensors", ".json")
 
 
-_TRUNK_FILES = tuple(name(view) for name in (trunk_weights, trunk_config) for view in (PICTURE, *PERSON_VIEWS))
+def trunk_ranges(view: str = PICTURE) -> str:
+    return trunk_weights(view).replace(".safetensors", "_ranges.json")
+
+
+_TRUNK_FILES = tuple(
+    name(view) for name in (trunk_weights, trunk_config, trunk_ranges) for view in (PICTURE, *PERSON_VIEWS)
+)
 FILE_NAMES = (MANIFEST, HEAD_WEIGHTS, HEAD_GRAPH, SEEN_PICTURES, TRAINING_RECORD, *_TRUNK_FILES)
 
 
@@ -95,6 +102,12 @@ class ModelFolder:
 
     def read(self, name: str) -> bytes:
         """One of the model's files, which must be the one that it was saved with."""
+        if self.path.parent == SHIPPED and not (self.path / name).exists():
+            # A trunk that two shipped models share is in the package once.
+            lender = ModelFolder.open(_LENDER)
+            twins = [theirs for theirs, checksum in lender.checksums.items() if checksum == self.checksums.get(name)]
+            if twins and lender.path != self.path:
+                return lender.read(twins[0])
         return _checked(self.path / name, self.checksums)
 
     def tensors(self, name: str) -> dict[str, np.ndarray]:

@@ -8,6 +8,7 @@ import numpy as np
 import safetensors.numpy
 import tensorflow as tf
 
+from emotion_tf.engines import selection
 from emotion_tf.errors import EmotionError
 from emotion_tf.system import parallel
 from emotion_tf.vectors import Vectors
@@ -35,7 +36,10 @@ class Cluster:
         machines = f" of {self.workers} workers" * (self.workers > 1)
         if self.replicas > 1:
             return f"{self.replicas} {kind}s{machines}"
-        return "one GPU" if kind == "GPU" else f"the CPU ({parallel.cores()} cores)"
+        if kind == "GPU":
+            return "one GPU"
+        idle = "; a GPU is idle for lack of CUDA's libraries, which the extra `gpu` installs" * selection.has_idle_gpu()
+        return f"the CPU ({parallel.cores()} cores){idle}"
 
     def share(self, count: int) -> range:
         """This worker's rows. Together the shares hold each row once, however unevenly they divide."""

@@ -13,12 +13,16 @@ from emotion_tf.training.recipe import Recipe
 
 @dataclasses.dataclass(frozen=True)
 class Pace:
-    """What a task takes where the recipe leaves it open. Small sets get more epochs, up to `min_steps` updates."""
+    """What a task takes where the recipe leaves it open. Small sets get more epochs, up to `min_steps` updates.
+
+    Over the `warm_up` share of the steps, the rate climbs from zero.
+    """
 
     epochs: int
     batch_size: int
     learning_rate: float
     min_steps: int = 0
+    warm_up: float = 0.0
 
 
 def schedule(recipe: Recipe, pace: Pace, count: int, replicas: int) -> loop.Schedule:
@@ -48,7 +52,9 @@ def optimizer(
     if recipe.schedule == "step":
         rate = schedules.ExponentialDecay(start, recipe.step_epochs * length.steps_per_epoch, 0.1, staircase=True)
     else:
-        rate = schedules.CosineDecay(start, length.steps, alpha=0.0 if recipe.schedule == "cosine" else 1.0)
+        warm, floor = round(pace.warm_up * length.steps), 0.0 if recipe.schedule == "cosine" else 1.0
+        peak = {"warmup_target": start, "warmup_steps": warm} if warm else {}
+        rate = schedules.CosineDecay(0.0 if warm else start, length.steps - warm, floor, **peak)
     if recipe.optimizer == "adamw":
         made = keras.optimizers.AdamW(rate, recipe.weight_decay, epsilon=1e-8)
     else:

@@ -32,3 +32,12 @@ def test_answers_that_overlap_are_refused():
     source = Target("t", Kind.CLASS, ("awe", "joy"), groups=(("joy", ("calm", "awe")),))
     with pytest.raises(EmotionError, match="'awe' in two"):
         targets.translate(np.float32([[0]]), source, targets.merged([source])[0])
+
+
+def test_labels_move_between_class_orders_by_name():
+    moved = targets.translate(np.float32([[0], [1], [NAN]]), Target("t", Kind.CLASS, ("fear", "Awe", "calm")), FULL)
+    np.testing.assert_array_equal(moved, [[2], [0], [NAN]])
+    theirs, ours = (Target("t", Kind.MULTILABEL, names) for names in (("b",), ("a", "b")))
+    np.testing.assert_array_equal(targets.translate(np.float32([[1]]), theirs, ours), [[NAN, 1]])
+    with pytest.raises(EmotionError, match="lacks: joy"):
+        targets.translate(np.float32([[0]]), Target("t", Kind.CLASS, ("joy",)), FULL)

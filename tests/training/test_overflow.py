@@ -24,7 +24,8 @@ labels = {"output0": np.float32([[[1], [1000]], [[1], [3]]]), losses.WEIGHT: np.
 batches = lambda feed: tf.data.Dataset.from_tensor_slices(({"x": np.ones((2, 2, 1), "f4")}, labels))
 note = lambda step: seen.append([float(layer.kernel.numpy()[0, 0]), float(optimizer.dynamic_scale.numpy())])
 saved = checkpoints.Checkpoints(pathlib.Path(sys.argv[1], "checkpoint"), {}, 0)
-loop.fit(loop.Problem(network, objective, optimizer, batches, loop.Schedule(1, 2, 2)), workers, saved, note, lambda *_: None)
+problem = loop.Problem(network, objective, optimizer, batches, loop.Schedule(1, 2, 2))
+loop.fit(problem, workers, saved, note, lambda *_: None)
 print(json.dumps(seen))
 """
 

@@ -72,7 +72,7 @@ def _from_run(view: str, name: str, trained: bool, weights: str | None) -> Trunk
     if weights or theirs not in run.manifest.trunks:
         raise EmotionError(f"--{view}={name} needs a run with a {view} branch, and takes no --{view}_weights")
     spec = run.manifest.trunks[theirs]
-    framing = dataclasses.replace(spec.framing, crop=False, face=view == FACE)
+    framing = dataclasses.replace(spec.framing, crop=False, face=view == FACE and not spec.framing.portrait)
     spec = dataclasses.replace(spec, framing=framing, merged_blocks=0 if trained else spec.merged_blocks)
     return TrunkOrigin(view, spec, trained, run=(run, theirs))
 
