@@ -18,8 +18,6 @@ from emotion_tf.system import framework
 from emotion_tf.tfrecords import emotic
 
 RANGE_PICTURES = 24
-# A picture's few most extreme values are clipped, which leaves finer steps for all the rest.
-RANGE_PERCENTILES = (0.001, 99.999)
 
 
 def labelled(source: Path) -> dict[Path, list[tuple[float, ...]]]:
@@ -49,19 +47,11 @@ def recall(source: Path, count: str | None = None, *engines: str) -> None:
 
 
 def ranges(source: Path) -> None:
-    import keras
+    from emotion_tf.engines.ranges import measure
 
-    from emotion_tf.detection import detr
-
-    model = bodies.network().build()
-    kinds = keras.layers.Conv2D, keras.layers.Rescaling, detr.Residual
-    maps = keras.Model(model.input["pixels"], {x.name: x.output for x in model.layers if isinstance(x, kinds)})
-    seen = collections.defaultdict(list)
-    for path in list(labelled(source))[:RANGE_PICTURES]:
-        for name, values in maps(bodies.inputs(images.decode(path).image)["pixels"][None].astype("f4")).items():
-            seen[name].append(np.percentile(values.numpy().ravel()[::7], RANGE_PERCENTILES))
-    widest = {name: [float(f"{x:.4g}") for x in (np.min(each), np.max(each))] for name, each in seen.items()}
-    bodies.RANGES.write_text(json.dumps(widest) + "\n")
+    pictures = (bodies.inputs(images.decode(path).image) for path in list(labelled(source))[:RANGE_PICTURES])
+    found = measure(bodies.network().build(), (inputs["pixels"][None] for inputs in pictures))
+    bodies.RANGES.write_text(json.dumps(found) + "\n")
 
 
 if __name__ == "__main__":

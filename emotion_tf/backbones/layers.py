@@ -42,9 +42,33 @@ class Dropout(keras.layers.Dropout):
         return inputs * super().call(tf.ones(shape, inputs.dtype), training)[replica.replica_id_in_sync_group]
 
 
-def batch_norm(name: str | None = None) -> keras.layers.Layer:
+@keras.saving.register_keras_serializable("emotion_tf")
+class Residual(keras.layers.Layer):
+    """A sum and its ReLU as one layer, which the fast path can do in int8."""
+
+    def call(self, first: keras.KerasTensor, second: keras.KerasTensor) -> keras.KerasTensor:
+        return ops.relu(first + second)
+
+
+class FusedBatchNorm(keras.layers.BatchNormalization):
+    """For feature maps, by TensorFlow's single kernel. Keras's many small steps are slow on a CPU."""
+
+    def call(self, inputs: keras.KerasTensor, training: bool | None = None) -> keras.KerasTensor:
+        if self.synchronized or keras.config.backend() != "tensorflow":
+            return super().call(inputs, training)
+        import tensorflow as tf
+
+        learning, moving = bool(training and self.trainable), (self.moving_mean, self.moving_variance)
+        given = [ops.convert_to_tensor(x) for x in (self.gamma, self.beta, *(() if learning else moving))]
+        outputs, *moments = tf.compat.v1.nn.fused_batch_norm(inputs, *given, epsilon=self.epsilon, is_training=learning)
+        for variable, moment in zip(moving, moments, strict=True) if learning else ():
+            variable.assign(self.momentum * variable + (1 - self.momentum) * moment)
+        return outputs
+
+
+def batch_norm(name: str | None = None, kind: type = keras.layers.BatchNormalization) -> keras.layers.Layer:
     """With PyTorch's settings, in which the papers' networks were trained."""
-    return keras.layers.BatchNormalization(momentum=0.9, epsilon=1e-5, name=name)
+    return kind(momentum=0.9, epsilon=1e-5, name=name)
 
 
 @keras.saving.register_keras_serializable("emotion_tf")

@@ -7,13 +7,13 @@ from emotion_tf.backbones import plugins, weight_files
 from emotion_tf.backbones.spec import Backbone, Network, Request, TextTower
 from emotion_tf.cache import downloads
 from emotion_tf.errors import EmotionError
-from emotion_tf.framing import FACE_SIDE, Framing
+from emotion_tf.framing import FACE_SIDE, PORTRAIT_SIDE, Framing
 from emotion_tf.manifest import Trunk
 
 if TYPE_CHECKING:
     import keras
 
-DEFAULT = "siglip2"
+DEFAULT, FOR_FACES = "siglip2", "resnet18_face"
 # The short side at 224, and its centre, as EmoSet's authors test.
 _CENTRE = Framing(224, crop=True)
 
@@ -63,6 +63,13 @@ _KERAS_HUB_PINS = {
         "c894c6d9caa317a8ca1942986dee7a16a86c77734a4d691d2abe05389cfef358",
     ),
 }
+# These weights are a tenth the size of a1_in1k's, so that a short training moves them further.
+_RESNET18_TV = downloads.HubFile(
+    "timm/resnet18.tv_in1k",
+    "bbd144b3e5565108aad885f145491d11bc6ce807",
+    weight_files.FILE_NAME,
+    "694f673df6520a3158624e8a89af086f59923ee4cd7436fe5bc3bc71d295ad81",
+)
 _SWIN_T = downloads.HubFile(
     "microsoft/swin-tiny-patch4-window7-224",
     "d00d478bfaf1f417d34a1186673ad4b4be264c51",
@@ -123,6 +130,16 @@ def _alexnet(request: Request) -> "keras.Model":
     return taps.trunk_of(network, request.size, normalise=True)
 
 
+def _resnet18_face(request: Request) -> "keras.Model":
+    tensors = weight_files.read(request.weights or str(_RESNET18_TV.fetch())) if request.pretrained else None
+    from emotion_tf.backbones import resnet
+
+    trunk = resnet.trunk(request.size, frozen_stem=request.pretrained)
+    if tensors is not None:
+        resnet.load_weights(trunk, tensors)
+    return trunk
+
+
 def _keras_hub(architecture: str, files: tuple[downloads.HubFile, ...], request: Request) -> "keras.Model":
     checkpoint = None
     if request.pretrained:
@@ -170,6 +187,7 @@ BACKBONES = {
     **{f"convnextv2_{name}": Backbone(_CENTRE, functools.partial(_convnextv2, name)) for name in CONVNEXTV2_SIZES},
     "alexnet": Backbone(_CENTRE, _alexnet),
     **{name: _keras_hub_backbone(name, *pins) for name, pins in _KERAS_HUB_PINS.items()},
+    FOR_FACES: Backbone(Framing(PORTRAIT_SIDE, portrait=True), _resnet18_face, (_RESNET18_TV,)),
     "swin_t": Backbone(_CENTRE, functools.partial(_keras_hub, "swin_t", (_SWIN_T,)), (_SWIN_T,), any_size=False),
     **{
         name: Backbone(Framing(FACE_SIDE, face=True), functools.partial(_fer_net, name), any_size=False)

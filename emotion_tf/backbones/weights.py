@@ -17,6 +17,20 @@ def torch_layer(tensors: Mapping[str, np.ndarray], name: str) -> list[np.ndarray
     return [weight.transpose(2, 3, 1, 0) if weight.ndim == 4 else weight.T, tensors[f"{name}.bias"]]
 
 
+def torch_normed_convolution(tensors: Mapping[str, np.ndarray], name: str, prefix: str = "") -> list[np.ndarray]:
+    """A convolution's kernel in a PyTorch ResNet, then its batch norm's scale, shift, mean and variance."""
+    norm = name.replace("conv", "bn").replace("downsample.0", "downsample.1")
+    parts = (tensors[f"{prefix}{norm}.{part}"] for part in ("weight", "bias", "running_mean", "running_var"))
+    return [tensors[f"{prefix}{name}.weight"].transpose(2, 3, 1, 0), *parts]
+
+
+def folded(kernel: np.ndarray, *norm: np.ndarray, epsilon: float) -> list[np.ndarray]:
+    """The kernel and bias of one convolution that also does the work of the batch norm after it."""
+    scale, shift, mean, variance = norm
+    scale = scale / np.sqrt(variance + epsilon)
+    return [kernel * scale, shift - mean * scale]
+
+
 def assign(model: "keras.Model", by_layer: Mapping[str, Sequence[np.ndarray]]) -> None:
     """Sets every weight of `model` from lists of arrays, keyed by layer name."""
     restore(model, _flatten(by_layer))

@@ -14,7 +14,7 @@ from emotion_tf.backbones import taps, weights
 Tensor: TypeAlias = keras.KerasTensor
 
 _EPSILON = 1e-5
-_RESNET = "model.backbone.conv_encoder.model"
+_RESNET = "model.backbone.conv_encoder.model."
 
 
 @dataclasses.dataclass(frozen=True)
@@ -40,13 +40,6 @@ class Queries(layers.Layer):
 
     def call(self, batch: Tensor) -> Tensor:
         return ops.broadcast_to(self.table, (ops.shape(batch)[0], *self.table.shape))
-
-
-class Residual(layers.Layer):
-    """A sum and its ReLU as one layer, which the fast path can do in int8."""
-
-    def call(self, first: Tensor, second: Tensor) -> Tensor:
-        return ops.relu(first + second)
 
 
 def network(shape: Shape = PUBLISHED) -> keras.Model:
@@ -86,7 +79,8 @@ def _resnet(x: Tensor, shape: Shape) -> Tensor:
             name, filters, stride = f"layer{stage + 1}.{block}", 64 * 2**stage, 2 if stage and not block else 1
             shortcut = x if block else _convolve(x, 4 * filters, 1, stride, f"{name}.downsample.0", None)
             x = _convolve(_convolve(x, filters, 1, 1, f"{name}.conv1"), filters, 3, stride, f"{name}.conv2")
-            x = Residual(name=f"{name}.sum")(_convolve(x, 4 * filters, 1, 1, f"{name}.conv3", None), shortcut)
+            x = _convolve(x, 4 * filters, 1, 1, f"{name}.conv3", None)
+            x = own_layers.Residual(name=f"{name}.sum")(x, shortcut)
     return x
 
 
@@ -113,17 +107,10 @@ def load_weights(model: keras.Model, tensors: Mapping[str, np.ndarray]) -> None:
     found = {}
     for layer in filter(lambda layer: layer.weights, model.layers):
         if isinstance(layer, layers.Conv2D):
-            found[layer.name] = _folded(tensors, layer.name)
+            parts = weights.torch_normed_convolution(tensors, layer.name, _RESNET)
+            found[layer.name] = weights.folded(*parts, epsilon=_EPSILON)
         elif isinstance(layer, Queries):
             found[layer.name] = [tensors[f"{layer.name}.weight"]]
         else:
             found[layer.name] = [value.squeeze() for value in weights.torch_layer(tensors, layer.name)]
     weights.assign(model, found)
-
-
-def _folded(tensors: Mapping[str, np.ndarray], name: str) -> list[np.ndarray]:
-    norm = name.replace("conv", "bn").replace("downsample.0", "downsample.1")
-    parts = ("weight", "bias", "running_mean", "running_var")
-    scale, shift, mean, variance = (tensors[f"{_RESNET}.{norm}.{part}"] for part in parts)
-    scale = scale / np.sqrt(variance + _EPSILON)
-    return [tensors[f"{_RESNET}.{name}.weight"].transpose(2, 3, 1, 0) * scale, shift - mean * scale]

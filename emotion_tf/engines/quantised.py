@@ -37,14 +37,27 @@ def padding(graph: OnnxGraph, layer: Any, _: object, x: keras.KerasTensor) -> Le
 
 
 def convolution(graph: OnnxGraph, layer: Any, _: object, x: keras.KerasTensor) -> Levels:
+    if layer.activation not in (keras.activations.linear, keras.activations.relu):
+        raise arguments.refuse(layer, "the activation")
+    rectified = layer.activation is keras.activations.relu
+    return _convolved(graph, layer, _levels(graph, x), layer.get_weights(), layer.strides, rectified)
+
+
+def normed_convolution(graph: OnnxGraph, layer: Any, _: object, x: keras.KerasTensor) -> Levels:
+    source = _levels(graph, x)
+    padded = dataclasses.replace(source, padding=source.padding + layer.margin)
+    return _convolved(graph, layer, padded, layer.folded(), layer.convolution.strides, layer.rectified)
+
+
+def _convolved(
+    graph: OnnxGraph, layer: Any, source: Levels, weights: list[np.ndarray], strides: tuple[int, int], rectified: bool
+) -> Levels:
     """A ReLU needs no operation: its range starts at zero, and the levels stop there."""
-    source, scale = _levels(graph, x), _scale(graph, layer)
-    if layer.activation is not keras.activations.linear and (
-        layer.activation is not keras.activations.relu or scale[1]
-    ):
+    scale = _scale(graph, layer)
+    if rectified and scale[1]:
         raise arguments.refuse(layer, "the activation, in this range,")
-    kernel, kernel_step = _by_channel(layer.kernel.numpy())
-    bias = np.rint(layer.bias.numpy().astype(float) / (source.step * kernel_step)).clip(-(2**30), 2**30)
+    kernel, kernel_step = _by_channel(weights[0])
+    bias = np.rint(weights[1].astype(float) / (source.step * kernel_step)).clip(-(2**30), 2**30)
     name = graph.op(
         "QLinearConv",
         *(
@@ -56,7 +69,7 @@ def convolution(graph: OnnxGraph, layer: Any, _: object, x: keras.KerasTensor) -
             np.zeros(len(bias), np.int8),
         ),
         *(*scale, bias.astype(np.int32)),
-        strides=layer.strides,
+        strides=strides,
         pads=[source.padding] * 4,
         channels_last=1,
         domain=CONTRIB,

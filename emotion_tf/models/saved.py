@@ -4,7 +4,7 @@ import contextlib
 import functools
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import safetensors.numpy
@@ -24,14 +24,18 @@ def trunk(model: ModelFolder, view: str = PICTURE, spec: Trunk | None = None) ->
     spec = spec or model.manifest.trunks[view]
     if stored.trunk_weights(view) not in model.checksums:
         return registry.pinned_trunk(spec)
-    identity = trunk_identity(spec, model.checksums, view)
+    ranges = json.loads(model.read(stored.trunk_ranges(view))) if stored.trunk_ranges(view) in model.checksums else {}
     return Network(
-        identity, functools.partial(_own_trunk, model, view, spec), registry.find(spec.backbone).has_fast_path
+        trunk_identity(spec, model.checksums, view),
+        functools.partial(_own_trunk, model, view, spec),
+        registry.find(spec.backbone).has_fast_path or bool(ranges),
+        ranges,
     )
 
 
 def trunk_identity(spec: Trunk, checksums: Mapping[str, str], view: str) -> str:
-    return spec.identity(f"{checksums[stored.trunk_weights(view)]}/{checksums.get(stored.trunk_config(view))}")
+    identity = spec.identity(f"{checksums[stored.trunk_weights(view)]}/{checksums.get(stored.trunk_config(view))}")
+    return "/".join(filter(None, (identity, checksums.get(stored.trunk_ranges(view)))))
 
 
 def text_tower(model: ModelFolder) -> TextTower | None:
@@ -49,18 +53,24 @@ def head(model: ModelFolder) -> "keras.Model":
     return network
 
 
-def trunk_files(backbone: str, network: "keras.Model", view: str = PICTURE) -> dict[str, bytes]:
-    """What a run must hold for a trunk that is not a pinned one."""
-    files = {stored.trunk_weights(view): safetensors.numpy.save(weights.tensors_of(network))}
+def trunk_files(backbone: str, network: "keras.Model", view: str = PICTURE, halved: bool = False) -> dict[str, bytes]:
+    """What a run must hold for a trunk that is not a pinned one. `halved` stores its kernels in float16."""
+    tensors = {name: x.astype("f2") if halved and x.ndim > 1 else x for name, x in weights.tensors_of(network).items()}
+    files = {stored.trunk_weights(view): safetensors.numpy.save(tensors)}
     if plugins.is_plugin(backbone):
         # Mixed precision is for training. The run predicts in float32, like any other.
         files[stored.trunk_config(view)] = re.sub('"(mixed_)?b?float16"', '"float32"', network.to_json()).encode()
     return files
 
 
+def range_files(ranges: Mapping[str, Sequence[float]]) -> dict[str, bytes]:
+    """What lets a run's convolutional trunk take the fast path."""
+    return {stored.trunk_ranges(PICTURE): json.dumps(ranges).encode()}
+
+
 def borrowed_files(model: ModelFolder, view: str, as_view: str) -> dict[str, bytes]:
     """A run's files for one trunk, named for another run that takes it over."""
-    names = {name(as_view): name(view) for name in (stored.trunk_weights, stored.trunk_config)}
+    names = {name(as_view): name(view) for name in (stored.trunk_weights, stored.trunk_config, stored.trunk_ranges)}
     return {new: model.read(old) for new, old in names.items() if old in model.checksums}
 
 
