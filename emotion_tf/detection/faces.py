@@ -21,6 +21,7 @@ YUNET = downloads.HubFile(
     "3cc26e7f1014a5ee5d74a42acee58bafc9d0a310",
     "face_detection_yunet_2023mar.onnx",
     "8f2383e4dd3cfbb4553ea8718107fc0423210dc964f9f4280604804ed2552fa4",
+    optional=True,
 )
 # From an RGB picture to rows of (x1, y1, x2, y2, confidence), and then x and y of the five landmarks.
 Detector: TypeAlias = Callable[[np.ndarray], np.ndarray]
