@@ -77,9 +77,20 @@ def picture_batches(
     parts: Sequence[Rows], labels: Vectors, framing: Framing, min_area: float, seed: int, feed: feeding.Feed
 ) -> tf.data.Dataset:
     """Endless batches of ({"pixels"}, labels). `labels` have a row for each kept row of `parts`, in order."""
+    return varied_batches(parts, labels, lambda encoded, draw: augment(encoded, draw, framing, min_area), seed, feed)
+
+
+def varied_batches(
+    parts: Sequence[Rows],
+    labels: Vectors,
+    vary: Callable[[tf.Tensor, tf.Tensor], tf.Tensor],
+    seed: int,
+    feed: feeding.Feed,
+) -> tf.data.Dataset:
+    """`vary` makes pixels from an encoded picture and a seed."""
 
     def pixels(record: tf.Tensor, _: tf.Tensor, __: tf.Tensor, draw: tf.Tensor) -> dict[str, tf.Tensor]:
-        return {"pixels": augment(tf.io.parse_single_example(record, _IMAGE)["image"], draw, framing, min_area)}
+        return {"pixels": vary(tf.io.parse_single_example(record, _IMAGE)["image"], draw)}
 
     return _batches(parts, pixels, {}, labels, seed, feed)
 
