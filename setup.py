@@ -6,7 +6,7 @@ from setuptools import setup
 ROOT = Path(__file__).parent
 # These live at the top level and install inside the package. Links in emotion_tf/ mirror that in a checkout.
 NESTED = {"emotion_tf.tfrecords": "tfrecords", "emotion_tf.flags": "flags"}
-FOLDERS = {".".join(path.parent.relative_to(ROOT).parts) for path in ROOT.glob("emotion_tf/*/__init__.py")}
+FOLDERS = {".".join(path.parent.relative_to(ROOT).parts) for path in ROOT.glob("emotion_tf/**/__init__.py")}
 KERAS_CV = "keras-cv>=0.9,<0.10"
 SERVE = ["python-multipart>=0.0.37,<0.1", "starlette>=1.11,<2", "uvicorn>=0.58,<1"]
 
