@@ -24,6 +24,7 @@ flags.DEFINE_string(
     "boxes", None, 'People\'s boxes, in lines like {"path": "a.jpg", "boxes": [[x1, y1, x2, y2]]}.', FLAGS
 )
 flags.DEFINE_list("labels", None, "Words to score against each other, in place of the model's classes.", FLAGS)
+flags.DEFINE_list("rating_scale", None, "LOW,HIGH: give valence, arousal and dominance on this scale.", FLAGS)
 flags.DEFINE_float(
     "fps", None, "Frames to score in each second of video; else 1, and folders' videos are skipped.", flag_values=FLAGS
 )

@@ -36,6 +36,7 @@ class Order:
     people: bool
     boxes: str | None
     labels: tuple[str, ...] | None
+    rating_scale: tuple[str, ...] | None
     fps: float | None
     output: str | None
     overwrite: bool
@@ -72,13 +73,16 @@ def score(order: Order) -> int:
     model = predictor.load(order.model, order.engine)
     people = order.people or boxes is not None or not model.picture
     timed = bool(order.fps) or any(map(files.is_video, order.paths))
-    schema = model.schema(order.labels, people, timed)  # Refuses bad words before the output is touched.
+    schema = model.schema(
+        order.labels, people, timed, rating_scale=order.rating_scale
+    )  # Refuses bad words before the output is touched.
     artist, settings = Artist(model, order.explain, order.labels), _settings(order, model, people, boxes)
     given = None if boxes is None else jobs.by_absolute_path(boxes)
 
     def each_file(bursts: Iterable[Iterable[str]]) -> Iterator[tuple[str, Iterator[Analysis]]]:
         for burst in bursts:
-            analyses = model.analyse(jobs.of(burst, given, order.fps), order.labels, people, detect=boxes is None)
+            work = jobs.of(burst, given, order.fps)
+            analyses = model.analyse(work, order.labels, people, detect=boxes is None, rating_scale=order.rating_scale)
             for (_, path), same in itertools.groupby(analyses, lambda each: (each.job.origin, each.job.path)):
                 yield path or "", same
 
@@ -145,5 +149,6 @@ def _settings(
         "release of emotion-tf": emotion_tf.__version__,
         "face detector": people and model.people.finds_faces,
         "--boxes": listed and hashlib.sha256(listed.encode()).hexdigest(),
+        "--rating_scale": order.rating_scale and list(map(float, order.rating_scale)),
         **{f"--{name}": getattr(order, name) for name in ("engine", "labels", "fps", "shard", "draw", "explain")},
     }

@@ -37,6 +37,7 @@ def test_a_resume_refuses_what_has_changed_and_a_second_writer(cli, folder):
     before = (folder / "out.jsonl").read_bytes()
     assert "another model" in cli(*command, "in", "--model=face", status=2).err
     assert "another --labels" in cli(*command, "in", "--labels=old,new", status=2).err
+    assert "another --rating_scale" in cli(*command, "in", "--rating_scale=1,7", status=2).err
     assert "a.jpg, which is not among" in cli(*command, *NAMES[1:], status=2).err
     with atomic.locked(folder / "out.jsonl"):
         assert "another process" in cli(*command, "in", status=2).err
@@ -86,3 +87,8 @@ def test_each_result_comes_before_the_next_line_is_sent(folder, flag):
         finally:
             watchdog.cancel()
     assert job.returncode == 0
+
+
+def test_ratings_come_on_the_scale_that_is_asked_for(cli, folder):
+    usual, own = (json.loads(cli("predict", NAMES[0], "--output=-", *x).out) for x in ([], ["--rating_scale=-1,1"]))
+    assert own["valence"] == pytest.approx((usual["valence"] - 5.5) / 4.5, abs=1e-4)
