@@ -1,29 +1,44 @@
 """Pictures of predictions: the photo with its answer and its people, and heat maps beside it."""
 
-import textwrap
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont, ImageOps
+from PIL import Image, ImageDraw, ImageOps
 
-from emotion_tf.inference import formats
+from emotion_tf.drawing import legend, lettering, palette, tags
 from emotion_tf.inference.analysis import Analysis
 from emotion_tf.inference.predictor import Predictor
-from emotion_tf.labels import RATING_SCALE
+from emotion_tf.labels import DIMENSIONS, RATING_SCALE
 from emotion_tf.media import boxes
 from emotion_tf.results import Person, Prediction
 
 if TYPE_CHECKING:
     from emotion_tf.drawing.explainer import Heat
 
-_PANEL_SIDE, _PEOPLE_SIDE, _MIN_PANEL_WIDTH, _CAPTION_HEIGHT, _GAP = 448, 800, 300, 30, 4
-_LEGEND_WIDTH, _LEGEND_CHARACTERS, _PLOT_SIDE, _LINE = 420, 58, 220, 17
-# Okabe and Ito's colours, which stay apart for colour-blind eyes.
-_COLOURS = ("#E69F00", "#56B4E9", "#009E73", "#F0E442", "#D55E00", "#CC79A7", "#0072B2")
+_PANEL_SIDE, _PEOPLE_SIDE, _MIN_PANEL_WIDTH, _GAP = 448, 900, 300, 4
+_CAPTION_TEXT, _TAG_TEXT = 15, 14
+
+
+def draw(image: Image.Image, prediction: Prediction) -> Image.Image:
+    """The upright picture, at any size, with its answer.
+
+    The size does not depend on the people in a video's frame, so that its frames are alike.
+    """
+    image, in_video = image.convert("RGB"), prediction.timestamp is not None
+    if prediction.people is None:
+        return _captioned(_fitted(image, _PANEL_SIDE), _summary(prediction), in_video)
+    people = [(person.track or place, person) for place, person in enumerate(prediction.people, 1)]
+    people.sort(key=lambda pair: pair[0])
+    full_size = prediction.width or image.width, prediction.height or image.height
+    photo = _with_people(_fitted(image, _PEOPLE_SIDE), people, full_size)
+    photo = _captioned(photo, _summary(prediction), in_video)
+    return _row([photo, legend.draw(people, prediction.rating_scale or RATING_SCALE, photo.height, fixed=in_video)])
 
 
 class Artist:
+    """Draws a model's analyses, with heat maps if it is to `explain`."""
+
     def __init__(self, predictor: Predictor, explain: bool, words: Sequence[str] | None = None) -> None:
         self._explainer = None
         if explain:
@@ -32,11 +47,10 @@ class Artist:
             self._explainer = Explainer(predictor, words)
 
     def draw(self, analysis: Analysis) -> Image.Image:
-        image, people = analysis.detail or analysis.image, analysis.prediction.people
+        image = analysis.detail or analysis.image
         assert image
-        photo = _fitted(image, _PANEL_SIDE if people is None else _PEOPLE_SIDE)
-        panels = [(_summary(analysis.prediction), photo if people is None else _with_people(photo, analysis, people))]
-        return _row(panels + self.heat_maps(analysis))
+        maps = [_captioned(panel, caption) for caption, panel in self.heat_maps(analysis)]
+        return _row([draw(image, analysis.prediction), *maps])
 
     def heat_maps(self, analysis: Analysis) -> list[tuple[str, Image.Image]]:
         if not (self._explainer and analysis.image):
@@ -64,51 +78,32 @@ def _overlay(grey: Image.Image, heat: "Heat") -> Image.Image:
     return panel
 
 
-def _with_people(photo: Image.Image, analysis: Analysis, people: Sequence[Person]) -> Image.Image:
-    """Its size does not depend on the people, so that a video's frames are all alike."""
-    sheet = Image.new("RGB", (photo.width + _LEGEND_WIDTH, max(photo.height, 2 * _PLOT_SIDE)), "white")
+def _with_people(photo: Image.Image, people: legend.Numbered, full_size: tuple[int, int]) -> Image.Image:
+    # A strip of a picture gets a margin, so that its tags have room.
+    sheet = Image.new("RGB", (max(photo.width, _MIN_PANEL_WIDTH), max(photo.height, _MIN_PANEL_WIDTH)), "white")
     sheet.paste(photo)
-    pen, font, left, top = ImageDraw.Draw(sheet), ImageFont.load_default(13), photo.width + 12, _PLOT_SIDE + 30
-    for index, (subject, person) in enumerate(zip(analysis.subjects, people, strict=True)):
-        colour, box = _COLOURS[index % len(_COLOURS)], boxes.in_pixels(subject.box, photo.size).tolist()
-        pen.rectangle(box, outline=colour, width=3)
-        if subject.face_box is not None:
-            pen.rectangle(boxes.in_pixels(subject.face_box, photo.size).tolist(), outline=colour)
-        _tag(pen, box[:2], " ".join([str(index + 1), *filter(None, [person.expression])]), colour, font)
-        lines = [line for phrase in formats.describe(person) for line in textwrap.wrap(phrase, _LEGEND_CHARACTERS)]
-        if top + len(lines) * _LINE <= sheet.height:  # In a crowd, the rest have their tags alone.
-            _tag(pen, (left, top), str(index + 1), colour, font)
-            pen.multiline_text((left + 26, top + 2), "\n".join(lines), "black", font, spacing=3)
-        top += len(lines) * _LINE + 6
-    sheet.paste(_valence_arousal(people, font), (left, 8))
+    pen, named, faces = ImageDraw.Draw(sheet), [], []
+
+    def on_photo(box: Sequence[float]) -> np.ndarray:
+        return boxes.in_pixels(boxes.as_fractions(np.array(box), full_size), (photo.width - 1, photo.height - 1))
+
+    for number, person in people:
+        box = on_photo(person.box)
+        pen.rectangle(box.tolist(), outline=palette.colour(number), width=3)
+        if person.face_box:
+            faces.append(on_photo(person.face_box))
+            pen.rectangle(faces[-1].tolist(), outline=palette.colour(number), width=2)
+        # In a crowd, a body's corner is often nearer to someone else, so the tag goes on the face if there is one.
+        text = _tag_text(number, person, box[2] - box[0])
+        named.append(tags.Tag(number, text, faces[-1] if person.face_box else box))
+    tags.attach(sheet, named, _TAG_TEXT, faces)
     return sheet
 
 
-def _valence_arousal(people: Sequence[Person], font: ImageFont.BaseImageFont) -> Image.Image:
-    plot, (low, high), margin = Image.new("RGB", (_PLOT_SIDE + 110, _PLOT_SIDE + 18), "white"), RATING_SCALE, 10
-    pen, span = ImageDraw.Draw(plot), _PLOT_SIDE - 2 * margin
-    pen.rectangle((margin, margin, margin + span, margin + span), outline="grey")
-    for line in (
-        (margin, _PLOT_SIDE / 2, margin + span, _PLOT_SIDE / 2),
-        (_PLOT_SIDE / 2, margin, _PLOT_SIDE / 2, margin + span),
-    ):
-        pen.line(line, "lightgrey")
-    pen.text((_PLOT_SIDE / 2, _PLOT_SIDE), f"valence, {low:g} to {high:g}", "black", font, "mt")
-    pen.text((_PLOT_SIDE - 4, _PLOT_SIDE / 2), f"arousal, {low:g} to {high:g}", "black", font, "lm")
-    for index, person in enumerate(people):
-        if person.valence is not None and person.arousal is not None:
-            spot = [margin + span * share / (high - low) for share in (person.valence - low, high - person.arousal)]
-            pen.circle(spot, 8, _COLOURS[index % len(_COLOURS)], "white")
-            pen.text((spot[0], spot[1]), str(index + 1), "black", font, "mm")
-    return plot
-
-
-def _tag(
-    pen: ImageDraw.ImageDraw, corner: Sequence[float], text: str, colour: str, font: ImageFont.BaseImageFont
-) -> None:
-    left, top = corner
-    pen.rectangle((left, top, left + pen.textlength(text, font) + 8, top + _LINE), colour)
-    pen.text((left + 4, top + 1), text, "black", font)
+def _tag_text(number: int, person: Person, box_width: float) -> str:
+    """A narrow box has its number alone. The legend says the rest."""
+    text = f"{number} {person.emotion or person.expression or ''}".strip()
+    return text if lettering.width(text, _TAG_TEXT) <= min(1.2 * box_width, _MIN_PANEL_WIDTH / 2) else str(number)
 
 
 def _summary(prediction: Prediction) -> str:
@@ -116,18 +111,28 @@ def _summary(prediction: Prediction) -> str:
     parts += prediction.emotions or []
     if prediction.emotion and prediction.scores:
         parts.append(f"{prediction.emotion} {prediction.scores[prediction.emotion]:.2f}")
-    if prediction.neutral:
+    if prediction.neutral and prediction.emotion != "neutral":
         parts.append("neutral")
-    numbers = {"valence": prediction.valence, "arousal": prediction.arousal, **(prediction.numbers or {})}
-    return ", ".join(parts + [f"{name} {value:.1f}" for name, value in numbers.items() if value is not None])
+    parts += [f"{name} {value:.1f}" for name in DIMENSIONS if (value := getattr(prediction, name)) is not None]
+    parts += [f"{name} {value:.3g}" for name, value in (prediction.numbers or {}).items()]
+    parts += [f"{name}: {choice.label}" for name, choice in (prediction.choices or {}).items()]
+    return ", ".join(parts + ([prediction.error] if prediction.error else []))
 
 
-def _row(panels: Sequence[tuple[str, Image.Image]]) -> Image.Image:
-    widths, height = [max(panel.width, _MIN_PANEL_WIDTH) + _GAP for _, panel in panels], panels[0][1].height
-    sheet = Image.new("RGB", (sum(widths) - _GAP, height + _CAPTION_HEIGHT), "white")
-    pen, font, left = ImageDraw.Draw(sheet), ImageFont.load_default(16), 0
-    for width, (caption, panel) in zip(widths, panels, strict=True):
+def _captioned(panel: Image.Image, caption: str, in_video: bool = False) -> Image.Image:
+    width, step = max(panel.width, _MIN_PANEL_WIDTH), lettering.line_height(_CAPTION_TEXT)
+    lines = lettering.wrapped(caption, _CAPTION_TEXT, width - 2 * _GAP)
+    sheet = Image.new("RGB", (width, panel.height + max(len(lines), 3 * in_video) * step + 2 * _GAP), "white")
+    sheet.paste(panel)
+    for row, line in enumerate(lines):
+        lettering.write(ImageDraw.Draw(sheet), (_GAP, panel.height + _GAP + row * step), line, _CAPTION_TEXT)
+    return sheet
+
+
+def _row(panels: Sequence[Image.Image]) -> Image.Image:
+    size = sum(panel.width + _GAP for panel in panels) - _GAP, max(panel.height for panel in panels)
+    sheet, left = Image.new("RGB", size, "white"), 0
+    for panel in panels:
         sheet.paste(panel, (left, 0))
-        pen.text((left + _GAP, panel.height + 5), caption, "black", font)
-        left += width
+        left += panel.width + _GAP
     return sheet

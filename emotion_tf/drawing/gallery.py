@@ -1,24 +1,19 @@
 """The folder that `--draw` fills: a drawing for each picture, and for each video another video and a timeline."""
 
-import array
-import collections
 import itertools
-import math
 import os
-import statistics
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from emotion_tf.drawing.artist import Artist
+from emotion_tf.drawing.timeline import Timeline
 from emotion_tf.errors import EmotionError
 from emotion_tf.inference.analysis import Analysis
-from emotion_tf.labels import DIMENSIONS
 from emotion_tf.media import files
-from emotion_tf.results import Prediction
 from emotion_tf.system import atomic
 
 _MAX_NAME_BYTES = 255
-_TIMELINE, _PLOTTED_LINES = ".timeline.png", 8
+_TIMELINE = ".timeline.png"
 
 
 def destinations(folder: Path, arguments: Sequence[str], paths: Sequence[str], overwrite: bool) -> dict[str, Path]:
@@ -64,40 +59,3 @@ def _filmed(artist: Artist, analyses: Iterator[Analysis], target: Path) -> Itera
             yield analysis
     with atomic.staged(target.with_suffix(_TIMELINE)) as scratch:
         timeline.save(scratch)
-
-
-class Timeline:
-    """Scores and ratings over time; for people, the mean of those in each frame. It keeps a few numbers a frame."""
-
-    def __init__(self) -> None:
-        self._times = array.array("d")
-        self._panels: dict[str, dict[str, array.array[float]]] = collections.defaultdict(dict)
-
-    def add(self, prediction: Prediction) -> None:
-        self._times.append(prediction.timestamp or 0)
-        for who, answers in (("picture", [prediction]), ("people", prediction.people or [])):
-            ratings = [
-                {name: x for name in DIMENSIONS if (x := getattr(answer, name)) is not None} for answer in answers
-            ]
-            for what, rows in (("scores", [answer.scores or {} for answer in answers]), ("ratings", ratings)):
-                for name in rows[0] if rows else ():
-                    line = self._padded(self._panels[f"{who}: {what}"].setdefault(name, array.array("f")))
-                    line[-1] = statistics.fmean(row[name] for row in rows)
-
-    def _padded(self, line: "array.array[float]") -> "array.array[float]":
-        line.extend([math.nan] * (len(self._times) - len(line)))
-        return line
-
-    def save(self, path: Path) -> None:
-        from matplotlib.figure import Figure
-
-        figure = Figure(figsize=(10, 2.4 * max(len(self._panels), 1)), layout="constrained")
-        axes = figure.subplots(max(len(self._panels), 1), sharex=True, squeeze=False)[:, 0]
-        for panel, (title, lines) in zip(axes, self._panels.items(), strict=False):
-            for name in sorted(lines, key=lambda name: -max(filter(math.isfinite, lines[name])))[:_PLOTTED_LINES]:
-                panel.plot(self._times, self._padded(lines[name]), ".-", label=f" {name}")
-            panel.set_title(title, loc="left")
-            for text in panel.legend(loc="center left", bbox_to_anchor=(1, 0.5), fontsize="small").get_texts():
-                text.set_parse_math(False)
-        axes[-1].set_xlabel("seconds")
-        figure.savefig(path, format="png", dpi=100)

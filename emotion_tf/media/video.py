@@ -14,7 +14,7 @@ import numpy as np
 from av.container import InputContainer
 from av.stream import Disposition
 from av.video.reformatter import VideoReformatter
-from PIL import Image
+from PIL import Image, ImageOps
 
 from emotion_tf.errors import PictureError
 from emotion_tf.media import colours, images
@@ -184,6 +184,8 @@ def writing(path: Path) -> Iterator[Callable[[Image.Image, float], None]]:
             nonlocal last
             if last < 0:
                 stream.width, stream.height = (side + side % 2 for side in image.size)
+            if abs(image.width - stream.width) > 1 or abs(image.height - stream.height) > 1:
+                image = ImageOps.pad(image, (stream.width, stream.height), color="white", centering=(0, 0))
             frame = av.VideoFrame.from_image(image)
             frame.pts = last = max(round(seconds * 1000), last + 1)
             frame.time_base = _MILLISECOND
