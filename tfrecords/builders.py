@@ -14,7 +14,7 @@ import tensorflow_datasets as tfds
 from emotion_tf.errors import EmotionError
 from emotion_tf.system import progress
 from emotion_tf.tfrecords import layouts, splits
-from emotion_tf.tfrecords.locator import Located
+from emotion_tf.tfrecords.locator import Located, StoredFace
 from emotion_tf.tfrecords.survey import Entry, Survey
 
 # TensorFlow Datasets holds a whole shard in memory while it writes it.
@@ -59,7 +59,8 @@ class PictureBuilder(tfds.core.ShardBasedBuilder, skip_registration=True):  # ty
             features["votes"] = tfds.features.Sequence(votes) if listing.has_people else votes
         if listing.has_people:
             box = tfds.features.Tensor(shape=(4,), dtype=tf.float32)
-            person = {"box": box, "face_box": box, "face": tfds.features.Tensor(shape=(), dtype=tf.string)}
+            crop = tfds.features.Tensor(shape=(), dtype=tf.string)
+            person = {"box": box, "face_box": box, "face": crop, "portrait": crop}
             features |= {"people": tfds.features.Sequence(person), "labels": tfds.features.Sequence(labels)}
         return tfds.core.DatasetInfo(builder=self, features=tfds.features.FeaturesDict(features))
 
@@ -94,9 +95,8 @@ class PictureBuilder(tfds.core.ShardBasedBuilder, skip_registration=True):  # ty
 
 
 def _person(person: Located) -> dict[str, Any]:
-    if not person.face:
-        return {"box": person.box, "face_box": np.full(4, np.nan, "f4"), "face": b""}
-    return {"box": person.box, "face_box": person.face.box, "face": person.face.pixels.tobytes()}
+    face = person.face or StoredFace(np.full(4, np.nan, "f4"), b"", b"")
+    return {"box": person.box, "face_box": face.box, "face": face.grey, "portrait": face.portrait}
 
 
 def _shards(entries: Sequence[Entry]) -> list[Sequence[Entry]]:

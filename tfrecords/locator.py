@@ -1,6 +1,7 @@
 """Opens a picture of labelled people: clips their boxes to it, and finds their faces."""
 
 import dataclasses
+import io
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -16,7 +17,21 @@ if TYPE_CHECKING:
     from emotion_tf.detection.faces import Face
 
 # Raised whenever a person would get another box or face.
-_VERSION = 1
+_VERSION = 2
+
+
+@dataclasses.dataclass(frozen=True, slots=True)
+class StoredFace:
+    """`grey` is the paper's crop as plain bytes, and `portrait` a JPEG."""
+
+    box: np.ndarray
+    grey: bytes
+    portrait: bytes
+
+    @classmethod
+    def of(cls, face: "Face") -> "StoredFace":
+        Image.fromarray(face.portrait).save(file := io.BytesIO(), "JPEG", quality=95, subsampling=0)
+        return cls(face.box, face.pixels.tobytes(), file.getvalue())
 
 
 @dataclasses.dataclass(frozen=True, slots=True)
@@ -25,7 +40,7 @@ class Located:
 
     box: np.ndarray
     clipped: bool
-    face: "Face | None"
+    face: StoredFace | None
 
 
 class Locator:
@@ -44,7 +59,10 @@ class Locator:
         inside = np.flatnonzero(boxes.area(fractions) > 0).tolist()
         clipped = [bool(((box < 0) | (box > np.tile(size, 2))).any()) for box in given]
         faces = self._faces(picture.image, fractions[inside]) if self._faces else [None] * len(inside)
-        located = [Located(fractions[row], clipped[row], face) for row, face in zip(inside, faces, strict=True)]
+        located = [
+            Located(fractions[row], clipped[row], StoredFace.of(face) if face else None)
+            for row, face in zip(inside, faces, strict=True)
+        ]
         return picture, [examples[row] for row in inside], located
 
 

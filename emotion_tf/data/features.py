@@ -33,7 +33,7 @@ def whole(encoded: bytes, rows: int = 1) -> Crop:
     return Crop(encoded, lambda: images.decode(encoded).image, rows)
 
 
-def crops_of(parts: Sequence[rows.Rows], view: str = PICTURE) -> Iterator[Crop]:
+def crops_of(parts: Sequence[rows.Rows], view: str = PICTURE, portraits: bool = False) -> Iterator[Crop]:
     for record in rows.records_of(parts):
         if view == BODY:
             digest = hashlib.sha256(record.encoded).digest()
@@ -41,7 +41,7 @@ def crops_of(parts: Sequence[rows.Rows], view: str = PICTURE) -> Iterator[Crop]:
             for box in record.boxes:
                 yield Crop(digest + box.tobytes(), functools.partial(_body, detailed, box))
         elif view == FACE:
-            yield from (Crop(face, functools.partial(rows.face_image, face) if face else None) for face in record.faces)
+            yield from (Crop(*record.face_for(person, portraits)) for person in range(record.rows))
         else:
             yield whole(record.encoded, record.rows)
 
@@ -51,7 +51,9 @@ def _body(picture: Callable[[], images.Picture], box: np.ndarray) -> Image.Image
 
 
 def of_rows(parts: Sequence[rows.Rows], trunk: Network, framing: Framing, engine: str, view: str = PICTURE) -> Vectors:
-    return extract(crops_of(parts, view), sum(map(len, parts)), selection.engine_for(trunk, engine), framing)
+    return extract(
+        crops_of(parts, view, framing.portrait), sum(map(len, parts)), selection.engine_for(trunk, engine), framing
+    )
 
 
 def for_head(manifest: Manifest, parts: Sequence[rows.Rows], of_view: Callable[[str], Vectors]) -> Vectors:

@@ -1,8 +1,9 @@
 """Rows of records, chosen and labelled for one purpose, with their pictures left on disk."""
 
 import dataclasses
+import functools
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from emotion_tf.data import targets
 from emotion_tf.data.records import Records
 from emotion_tf.framing import FACE_SIDE
 from emotion_tf.labels import Target
+from emotion_tf.media import images
 from emotion_tf.tfrecords import splits
 from emotion_tf.vectors import Vectors
 
@@ -74,6 +76,13 @@ class Record:
     rows: int
     boxes: Sequence[np.ndarray] = ()
     faces: Sequence[bytes] = ()
+    portraits: Sequence[bytes] = ()
+
+    def face_for(self, person: int, portrait: bool) -> tuple[bytes, Callable[[], Image.Image] | None]:
+        """A person's crop, as stored and as a picture. Records before format 3 have only the grey one."""
+        if portrait and len(self.portraits) and (encoded := self.portraits[person]):
+            return encoded, lambda: images.decode(encoded).image
+        return (grey := self.faces[person]), functools.partial(face_image, grey) if grey else None
 
 
 def face_image(face: bytes) -> Image.Image:
@@ -91,7 +100,11 @@ def records_of(parts: Sequence[Rows]) -> Iterator[Record]:
             masks = np.split(part.kept, starts[1:])[first : last + 1]
             for (encoded, people), kept in zip(stream.as_numpy_iterator(), masks, strict=True):
                 if kept.any():
-                    yield Record(encoded, int(kept.sum()), *(people[name][kept] for name in ("box", "face") if people))
+                    yield Record(
+                        encoded,
+                        int(kept.sum()),
+                        *(people[name][kept] for name in ("box", "face", "portrait") if name in people),
+                    )
 
 
 def within(parts: Sequence[Rows], span: range) -> list[Rows]:

@@ -3,7 +3,7 @@
 import dataclasses
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from PIL import Image
@@ -22,7 +22,7 @@ from emotion_tf.vectors import Vectors
 class Job:
     """A picture to score, a video's frame, or the reason why there is none.
 
-    `boxes`, in pixels, stand in for detecting people, and `faces`, grey crops, for finding their faces.
+    `boxes`, in pixels, stand in for detecting people, and `faces`, tight crops, for finding their faces.
     `origin` is whatever the caller wants to know it by.
     """
 
@@ -34,6 +34,21 @@ class Job:
     origin: Any = None
 
 
+class FaceCrops(Protocol):
+    """A face as the paper's networks take it, and upright in colour."""
+
+    @property
+    def pixels(self) -> np.ndarray: ...
+
+    @property
+    def portrait(self) -> np.ndarray: ...
+
+
+class GivenFace(NamedTuple):
+    pixels: np.ndarray
+    portrait: np.ndarray
+
+
 @dataclasses.dataclass
 class Subject:
     """A person. Boxes are in fractions of the picture."""
@@ -41,7 +56,7 @@ class Subject:
     box: np.ndarray
     score: float | None = None
     face_box: np.ndarray | None = None
-    face: np.ndarray | None = None
+    face: FaceCrops | None = None
 
 
 class Look(NamedTuple):
@@ -88,8 +103,8 @@ class Analysis:
 
     def pixels(self, look: Look) -> np.ndarray:
         image = self.image
-        if look.part == FACE:
-            image = Image.fromarray(np.asarray(self.subjects[look.person].face))
+        if look.part == FACE and (face := self.subjects[look.person].face):
+            image = Image.fromarray(face.portrait if look.framing.portrait else face.pixels).convert("RGB")
         elif look.part == BODY and self.detail:
             image = boxes.cut_out(self.detail, self.subjects[look.person].box)
         assert image

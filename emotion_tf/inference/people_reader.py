@@ -13,14 +13,14 @@ from emotion_tf.engines.engine import Engine
 from emotion_tf.engines.head import HeadRunner
 from emotion_tf.errors import PictureError
 from emotion_tf.inference import schema
-from emotion_tf.inference.analysis import Analysis, Look, Subject
+from emotion_tf.inference.analysis import Analysis, GivenFace, Look, Subject
 from emotion_tf.inference.picture_reader import PictureReader
 from emotion_tf.inference.question import Question
 from emotion_tf.inference.schema import Field
 from emotion_tf.manifest import CONTEXT, FACE, HAS_FACE
 from emotion_tf.media import boxes, images
 from emotion_tf.models import saved
-from emotion_tf.models.stored import ModelFolder
+from emotion_tf.models.stored import FACE_MODEL, ModelFolder
 from emotion_tf.results import Person
 from emotion_tf.system import parallel
 from emotion_tf.vectors import Vectors
@@ -34,7 +34,7 @@ class PeopleReader:
     def __init__(self, model: ModelFolder, engine_for: Callable[[Network], Engine]) -> None:
         model.manifest.check_reportable()
         self.model, self._head, self._engine_for = model, HeadRunner(model), engine_for
-        self._expression = PictureReader(ModelFolder.open("face"))
+        self._expression = PictureReader(ModelFolder.open(FACE_MODEL))
         self._expression_fields = schema.expression_fields(self._expression.model.manifest)
         self.trunks = {view: saved.trunk(model, view) for view in model.manifest.trunks} | self._expression.trunks
 
@@ -89,11 +89,11 @@ class PeopleReader:
                 return analysis.failed(error)
         if job.faces is not None:
             for subject, pixels in zip(analysis.subjects, job.faces, strict=True):
-                subject.face = pixels
+                subject.face = None if pixels is None else GivenFace(pixels, pixels)
         elif find and analysis.subjects:
             found = find(analysis.detail, np.array([subject.box for subject in analysis.subjects]))
             for subject, face in zip(analysis.subjects, found, strict=True):
-                subject.face_box, subject.face = (face.box, face.pixels) if face else (None, None)
+                subject.face_box, subject.face = (face.box, face) if face else (None, None)
         return analysis
 
     def views(self, analysis: Analysis, person: int) -> dict[str, Look]:
@@ -107,7 +107,7 @@ class PeopleReader:
     def looks(self, analysis: Analysis) -> Iterator[Look]:
         for person, subject in enumerate(analysis.subjects):
             yield from self.views(analysis, person).values()
-            if subject.face_box is not None:
+            if subject.face:
                 yield self._expression.look(FACE, person)
 
     def head_inputs(self, analysis: Analysis, person: int) -> Vectors:
@@ -134,6 +134,7 @@ class PeopleReader:
         fields = schema.filled(own, self._head(self.head_inputs(analysis, index)))
         if subject.face_box is not None:
             fields["face_box"] = _whole_pixels(subject.face_box, analysis)
+        if subject.face:
             fields |= schema.filled(self._expression_fields, self._expression.outputs(analysis, FACE, index))
         if analysis.job.boxes is None:
             return Person(_whole_pixels(subject.box, analysis), round(subject.score or 0, 4), **fields)

@@ -23,7 +23,8 @@ HEAD_GRAPH = "head.onnx"
 SEEN_PICTURES = "seen.safetensors"
 TRAINING_RECORD = "training.json"
 SHIPPED = Path(__file__).parents[1] / "shipped"
-_LENDER = "face"
+# The shipped model that gives each person an expression.
+FACE_MODEL = "face"
 
 
 def trunk_weights(view: str = PICTURE) -> str:
@@ -104,7 +105,7 @@ class ModelFolder:
         """One of the model's files, which must be the one that it was saved with."""
         if self.path.parent == SHIPPED and not (self.path / name).exists():
             # A trunk that two shipped models share is in the package once.
-            lender = ModelFolder.open(_LENDER)
+            lender = ModelFolder.open(FACE_MODEL)
             twins = [theirs for theirs, checksum in lender.checksums.items() if checksum == self.checksums.get(name)]
             if twins and lender.path != self.path:
                 return lender.read(twins[0])

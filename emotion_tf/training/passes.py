@@ -31,7 +31,9 @@ class Passes:
         """Each call runs a trunk that is being trained over the calibration rows."""
         engine, own = KerasEngine(Network("", lambda: trunk)), self._share(self._material.calibration)
         count = sum(map(len, own))
-        return lambda: self.cluster.join(features.extract(features.crops_of(own, view), count, engine, framing, False))
+        return lambda: self.cluster.join(
+            features.extract(features.crops_of(own, view, framing.portrait), count, engine, framing, False)
+        )
 
     def _share(self, parts: Sequence[Rows]) -> list[Rows]:
         return rows.within(parts, self.cluster.share(sum(map(len, parts))))

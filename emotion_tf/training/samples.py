@@ -10,6 +10,7 @@ from emotion_tf.data import rows
 from emotion_tf.drawing.artist import Artist
 from emotion_tf.inference import predictor
 from emotion_tf.inference.analysis import Job
+from emotion_tf.manifest import FACE, Manifest
 from emotion_tf.media import boxes, images
 from emotion_tf.models.stored import ModelFolder
 from emotion_tf.training.material import Material
@@ -21,15 +22,17 @@ def draw(model: ModelFolder, material: Material, count: int, engine: str) -> Ite
     parts = material.calibration if any(map(len, material.calibration)) else material.training
     loaded = predictor.Predictor(model, engine)
     artist = Artist(loaded, explain=True)
-    jobs = map(_job, itertools.islice(rows.records_of(parts), count))
+    jobs = (_job(record, model.manifest) for record in itertools.islice(rows.records_of(parts), count))
     for number, analysis in enumerate(loaded.analyse(jobs, detect=False, find_faces=False), 1):
         yield f"samples/{number}", artist.draw(analysis)
 
 
-def _job(record: rows.Record) -> Job:
+def _job(record: rows.Record, manifest: Manifest) -> Job:
     if not len(record.boxes):
         return Job(record.encoded)
     picture = images.decode(record.encoded)
-    faces = [np.asarray(rows.face_image(face)) if face else None for face in record.faces]
+    portraits = FACE not in manifest.trunks or manifest.trunks[FACE].framing.portrait
+    crops = (record.face_for(person, portraits)[1] for person in range(record.rows))
+    faces = [np.asarray(crop()) if crop else None for crop in crops]
     size = picture.width, picture.height
     return Job(record.encoded, boxes=boxes.in_pixels(np.array(record.boxes), size).round(1), faces=faces)
