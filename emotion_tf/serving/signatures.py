@@ -1,13 +1,15 @@
 """The tensors that go into and come out of a model, alike in its SavedModel and in `emotion-tf serve`."""
 
 import dataclasses
+import functools
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from emotion_tf.inference import schema
 from emotion_tf.inference.schema import Field, Form
-from emotion_tf.manifest import FACE, Manifest
+from emotion_tf.manifest import Manifest
+from emotion_tf.models.stored import FACE_MODEL, ModelFolder
 from emotion_tf.results import Person, Prediction
 
 DEFAULT = "serving_default"
@@ -27,7 +29,7 @@ def inputs(manifest: Manifest) -> dict[str, dict[str, Spec]]:
         DEFAULT: {"image_bytes": Spec("string", (None,)), **boxes},
         "pixels": {"pixels": Spec("uint8", (None, None, None, 3)), **boxes},
     }
-    if FACE in manifest.trunks:
+    if manifest.head.is_mbn:
         faces = {"face_bytes": Spec("string", (None, None))}
         found |= {"with_faces": found[DEFAULT] | faces, "pixels_with_faces": found["pixels"] | faces}
     return found
@@ -48,10 +50,16 @@ class Output(NamedTuple):
         return (len(self.field.classes),) if self.field.form is Form.SCORES else ()
 
 
+@functools.cache
+def _face_manifest() -> Manifest:
+    return ModelFolder.open(FACE_MODEL).manifest
+
+
 def named_outputs(manifest: Manifest) -> dict[str, Output]:
     """Named as the columns of CSV are. Scores are one tensor, beside another of their classes."""
     found: dict[str, Output] = {}
-    for field in schema.fields_of(manifest):
+    faces = schema.expression_fields(_face_manifest()) if manifest.head.is_mbn else []
+    for field in [*schema.fields_of(manifest), *faces]:
         if field.form is Form.SCORES:
             stem = f"{field.name}." if field.place[0] == "tags" else field.name.removesuffix("scores")
             found |= {f"{stem}scores": Output(field), f"{stem}classes": Output(field, names=True)}

@@ -85,7 +85,10 @@ def test_mbn_takes_padded_boxes_and_optional_faces(cli, people_records, tmp_path
     )
     cli("export", f"--model={tmp_path}/run", f"--output={tmp_path}/out")
     model, image = emotion_tf.load(tmp_path / "run"), emotic.picture(["green", "blue"], 5)
-    inputs = {"image_bytes": [pictures.encoded(image)] * 2, "boxes": [list(emotic.BOXES), [emotic.BOXES[1], [0] * 4]]}
+    inputs = {
+        "image_bytes": [pictures.encoded(image)] * 2,
+        "boxes": [list(emotic.BOXES), [emotic.BOXES[1], [9000, 0, 9100, 50]]],
+    }
     face = pictures.encoded(image.crop((19, 10, 43, 34)))
     check_against_the_server(tmp_path / "out/1", model, "serving_default", 0.015, **inputs)
     check_against_the_server(
