@@ -33,17 +33,6 @@ def from_flags(options: type[Options], values: flags.FlagValues, **given: object
     )
 
 
-def numbers(values: flags.FlagValues, name: str, count: int) -> tuple[float, ...] | None:
-    if not (cells := values[name].value):
-        return None
-    try:
-        if len(cells) == count:
-            return tuple(map(float, cells))
-    except ValueError:
-        pass
-    raise EmotionError(f"expected {count} numbers in --{name}; got {','.join(cells)}")
-
-
 def require(values: flags.FlagValues, *names: str) -> None:
     if missing := [f"--{name}" for name in names if not values[name].value]:
         raise EmotionError(f"{' and '.join(missing)} must be given; --help shows an example")

@@ -8,6 +8,8 @@ import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TypedDict, Unpack, cast, overload
 
+import numpy as np
+
 from emotion_tf.backbones.spec import Network
 from emotion_tf.engines import selection
 from emotion_tf.engines.engine import Engine
@@ -18,7 +20,9 @@ from emotion_tf.inference.people_reader import PeopleReader
 from emotion_tf.inference.picture_reader import PictureReader
 from emotion_tf.inference.question import Question
 from emotion_tf.inference.schema import Schema
+from emotion_tf.manifest import CONTEXT, PICTURE
 from emotion_tf.media.images import PictureInput
+from emotion_tf.models import saved
 from emotion_tf.models.stored import ModelFolder
 from emotion_tf.results import Prediction
 from emotion_tf.system import framework, parallel
@@ -84,11 +88,10 @@ class Predictor:
         `labels` are any words, scored against each other in place of the model's own classes.
         """
         predictions = list(self.stream(pictures, labels, **options))
-        if not jobs.is_one(pictures) or jobs.is_many_pictures(pictures):
+        if not _is_alone(pictures):
             return predictions
         (prediction,) = predictions
-        if prediction.error:
-            raise PictureError(": ".join(filter(None, (prediction.path, prediction.error))))
+        _raise_if_failed(prediction)
         return prediction
 
     def stream(
@@ -102,17 +105,34 @@ class Predictor:
             raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
         boxes, fps = options.get("boxes"), options.get("fps")
         jobs.check_fps(fps)
-        many = pictures if isinstance(pictures, Iterable) and not jobs.is_one(pictures) else [pictures]
-        sources = jobs.expand(cast(Iterable[PictureInput], many), collections.Counter(), videos=bool(fps))
+        sources = _expanded(pictures, videos=bool(fps))
         if boxes is None or isinstance(boxes, Mapping):
             work: Iterable[Job] = jobs.of(sources, None if boxes is None else jobs.by_absolute_path(boxes), fps)
-        elif jobs.is_one(pictures) and not jobs.is_many_pictures(pictures):
+        elif _is_alone(pictures):
             work = [Job(next(sources), boxes=jobs.checked_boxes(boxes))]
         else:
             raise EmotionError("for several pictures, give boxes as a dictionary by path")
         people, scale = options.get("people", False) or boxes is not None, options.get("rating_scale")
         found = self.analyse(work, labels, people, detect=boxes is None, rating_scale=scale)
         return (analysis.prediction for analysis in found)
+
+    def embed(self, pictures: PictureInput | Iterable[PictureInput]) -> np.ndarray:
+        """The trunk's embeddings, a row for each picture in `predict`'s order. In a list, an unreadable one is NaN."""
+        view = PICTURE if self.picture else CONTEXT
+        if view not in self.manifest.trunks:
+            raise EmotionError("this model has no branch that sees the whole picture")
+        trunk = saved.trunk(self.model, view)
+        look, blank = (
+            Look(trunk.identity, self.manifest.trunks[view].framing),
+            [np.nan] * self.manifest.head.widths["pooled" if self.picture else view],
+        )
+        opened = parallel.ordered_map(Analysis.open, jobs.of(_expanded(pictures)), parallel.cores())
+        rows = []
+        for analysis in with_features(self._engine_for(trunk), lambda _: [look], opened):
+            if _is_alone(pictures):
+                _raise_if_failed(analysis.prediction)
+            rows.append(analysis.features[look]["pooled"] if analysis.image else blank)
+        return np.array(rows, np.float32).reshape(-1, len(blank))
 
     def analyse(
         self,
@@ -164,6 +184,20 @@ class Predictor:
         if not self.picture:
             return [self.people]
         return [self.picture, self.people] if people else [self.picture]
+
+
+def _is_alone(pictures: object) -> bool:
+    return jobs.is_one(pictures) and not jobs.is_many_pictures(pictures)
+
+
+def _expanded(pictures: PictureInput | Iterable[PictureInput], videos: bool = False) -> Iterator[PictureInput]:
+    many = pictures if isinstance(pictures, Iterable) and not jobs.is_one(pictures) else [pictures]
+    return jobs.expand(cast(Iterable[PictureInput], many), collections.Counter(), videos)
+
+
+def _raise_if_failed(prediction: Prediction) -> None:
+    if prediction.error:
+        raise PictureError(": ".join(filter(None, (prediction.path, prediction.error))))
 
 
 def load(model: str | os.PathLike[str] = DEFAULT_MODEL, engine: str = "auto") -> Predictor:
