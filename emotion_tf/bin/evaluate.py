@@ -5,13 +5,10 @@
 It scores the data's own test split, else its own val split, else every picture that the model never saw.
 """
 
-from pathlib import Path
-
 from absl import flags
 
+from emotion_tf.api.evaluate import evaluate
 from emotion_tf.bin import command, shared_flags, source_flags
-from emotion_tf.data import records
-from emotion_tf.models.stored import ModelFolder
 
 FLAGS = flags.FlagValues()
 flags.DEFINE_string("data", None, "A folder of records, class folders or a label table.", FLAGS)
@@ -23,18 +20,10 @@ source_flags.define_source(FLAGS)
 
 
 def main(_: list[str]) -> None:
-    from emotion_tf.evaluation import reports, scoring
+    from emotion_tf.evaluation import reports
 
     shared_flags.require(FLAGS, "data")
-    output = FLAGS.output and Path(FLAGS.output)
-    if output:
-        reports.check_output(output, FLAGS.overwrite)
-    model = ModelFolder.open(FLAGS.model)
-    data = records.open_or_prepare(FLAGS.data, source_flags.source_options(FLAGS))
-    report = scoring.evaluate(model, data, FLAGS.split, FLAGS.engine)
-    if output:
-        reports.save(report, output)
-    print(reports.describe(report))
+    print(reports.describe(evaluate(**FLAGS.flag_values_dict())))
 
 
 if __name__ == "__main__":

@@ -4,12 +4,10 @@ emotion-tf export --output=models/picture
 emotion-tf export --output=models/mine --model=out
 """
 
-from pathlib import Path
-
 from absl import flags
 
+from emotion_tf.api.export import export
 from emotion_tf.bin import command, shared_flags
-from emotion_tf.models.stored import ModelFolder
 
 FLAGS = flags.FlagValues()
 flags.DEFINE_string("output", None, "The folder that holds the model's versions.", FLAGS)
@@ -18,11 +16,7 @@ shared_flags.define_model(FLAGS, engine=False)
 
 def main(_: list[str]) -> None:
     shared_flags.require(FLAGS, "output")
-    model = ModelFolder.open(FLAGS.model)
-
-    from emotion_tf.serving import export
-
-    print(f"Saved the model in {export.export(model, Path(FLAGS.output))}")
+    print(f"Saved the model in {export(FLAGS.output, FLAGS.model)}")
 
 
 if __name__ == "__main__":

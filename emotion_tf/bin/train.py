@@ -9,22 +9,14 @@ By default the trunk is frozen, its features are cached, and only a head is trai
 for data with a box for each person. The same command resumes a run that was stopped.
 """
 
-import contextlib
-import logging
-import math
-from pathlib import Path
-
 from absl import flags
 
 from emotion_tf import manifest
-from emotion_tf.backbones import plugins, registry
+from emotion_tf.api.train import train
+from emotion_tf.backbones import registry
 from emotion_tf.bin import command, shared_flags, source_flags
-from emotion_tf.data import records
-from emotion_tf.errors import EmotionError
-from emotion_tf.media import images
-from emotion_tf.system import framework, progress
 from emotion_tf.training.recipe import CLASS_WEIGHTS, FUSIONS, OPTIMIZERS, PRECISIONS, SCHEDULES, TASKS, Recipe
-from emotion_tf.training.workspace import Workspace
+from emotion_tf.training.workspace import STRATEGIES, Workspace
 
 FLAGS = flags.FlagValues()
 flags.DEFINE_multi_string("data", None, "Records, class folders or a label table. Repeat it for further sets.", FLAGS)
@@ -36,7 +28,7 @@ flags.DEFINE_enum("task", "auto", TASKS, "The way of training; auto follows from
 flags.DEFINE_string("backbone", Recipe.backbone, f"{', '.join(registry.BACKBONES)}, or module:function.", FLAGS)
 flags.DEFINE_bool("pretrained", True, "Start from random weights, and train them all.", FLAGS)
 flags.DEFINE_string("weights", None, "Other weights for the backbone: a hub name, a folder or a file.", FLAGS)
-flags.DEFINE_integer("image_size", None, "The side of the network's input; else 224.", 32, images.WORKING_SIDE, FLAGS)
+flags.DEFINE_integer("image_size", None, "The side of the network's input; else 224.", flag_values=FLAGS)
 flags.DEFINE_bool("faces", False, "The pictures are face crops: the model sees them in grey, at 48 pixels.", FLAGS)
 flags.DEFINE_list("targets", [], "The data's targets to learn; else all but EMOTIC's gender and age.", FLAGS)
 flags.DEFINE_list("branches", list(Recipe.branches), "A4Net's attribute branches; empty for none.", FLAGS)
@@ -46,40 +38,30 @@ flags.DEFINE_bool(
 flags.DEFINE_bool("fine_tune", False, "Train the backbone too, on random crops and flips.", FLAGS)
 flags.DEFINE_string("probe", None, "Train only a new linear layer on this model's frozen, fused features.", FLAGS)
 flags.DEFINE_integer(
-    "epochs", None, "Passes over the data; else 15 or more frozen, 10 fine-tuned, 30 probed.", 1, flag_values=FLAGS
+    "epochs", None, "Passes over the data; else 15 or more frozen, 10 fine-tuned, 30 probed.", flag_values=FLAGS
 )
 flags.DEFINE_integer(
-    "batch_size", None, "Pictures in an update; else 256 frozen, 32 fine-tuned, 80 probed.", 1, flag_values=FLAGS
+    "batch_size", None, "Pictures in an update; else 256 frozen, 32 fine-tuned, 80 probed.", flag_values=FLAGS
 )
-flags.DEFINE_integer(
-    "accumulate", 1, "Split each batch into this many parts, to fit a small GPU.", 1, flag_values=FLAGS
-)
+flags.DEFINE_integer("accumulate", 1, "Split each batch into this many parts, to fit a small GPU.", flag_values=FLAGS)
 flags.DEFINE_float(
-    "learning_rate",
-    None,
-    "The rate at the start; else 1e-3 frozen, 1e-4 fine-tuned, 2e-3 probed.",
-    0,
-    flag_values=FLAGS,
+    "learning_rate", None, "The rate at the start; else 1e-3 frozen, 1e-4 fine-tuned, 2e-3 probed.", flag_values=FLAGS
 )
 flags.DEFINE_enum("optimizer", Recipe.optimizer, OPTIMIZERS, "sgd has a momentum of 0.9.", FLAGS)
 flags.DEFINE_integer(
-    "step_epochs",
-    Recipe.step_epochs,
-    "The step schedule divides the rate by ten after this many.",
-    1,
-    flag_values=FLAGS,
+    "step_epochs", Recipe.step_epochs, "The step schedule divides the rate by ten after this many.", flag_values=FLAGS
 )
 flags.DEFINE_enum("schedule", Recipe.schedule, SCHEDULES, "How the rate changes.", FLAGS)
-flags.DEFINE_float("weight_decay", Recipe.weight_decay, "AdamW's decay, or the others' L2 cost.", 0, flag_values=FLAGS)
+flags.DEFINE_float("weight_decay", Recipe.weight_decay, "AdamW's decay, or the others' L2 cost.", flag_values=FLAGS)
 flags.DEFINE_float(
-    "min_crop_area", Recipe.min_crop_area, "The least share of a picture in a random crop.", 0.01, 1, FLAGS
+    "min_crop_area", Recipe.min_crop_area, "The least share of a picture in a random crop.", flag_values=FLAGS
 )
-flags.DEFINE_float("dropout", None, "One rate for every dropout layer; else each has its own.", 0, 0.95, FLAGS)
+flags.DEFINE_float("dropout", None, "One rate for every dropout layer; else each has its own.", flag_values=FLAGS)
 flags.DEFINE_enum("precision", Recipe.precision, PRECISIONS, "For fine-tuning; auto is mixed_float16 on a GPU.", FLAGS)
 flags.DEFINE_list(
     "loss_weights", None, "Fixed weights for brightness, colorfulness, scene and expression; else learned.", FLAGS
 )
-flags.DEFINE_integer("seed", Recipe.seed, "Seeds the weights, dropout and the order of pictures.", 0, 2**31, FLAGS)
+flags.DEFINE_integer("seed", Recipe.seed, "Seeds the weights, dropout and the order of pictures.", flag_values=FLAGS)
 flags.DEFINE_list("class_mix", None, "NAME:SHARE,... of the classes in use, if that is not val's mix.", FLAGS)
 flags.DEFINE_string("terms", "", "Terms of use, to store with the model.", FLAGS)
 
@@ -87,25 +69,22 @@ for _view in manifest.PERSON_VIEWS:
     flags.DEFINE_string(_view, None, f"MBN's {_view} branch: a backbone, a run, or empty; else --backbone.", FLAGS)
 flags.DEFINE_string("context_weights", None, "Like --weights, for the context: Places365's .pth.tar, say.", FLAGS)
 flags.DEFINE_string("body_weights", None, "Like --weights, for the body.", FLAGS)
-flags.DEFINE_integer(
-    "body_size", None, "The body crop's side; else 128, if the backbone allows.", 32, images.WORKING_SIDE, FLAGS
-)
+flags.DEFINE_integer("body_size", None, "The body crop's side; else 128, if the backbone allows.", flag_values=FLAGS)
 flags.DEFINE_list("train_branches", [], "Those of context, body and face to train; the rest are frozen.", FLAGS)
 flags.DEFINE_enum("fusion", "auto", FUSIONS, "MBN's head and losses; auto is adapted if all is frozen.", FLAGS)
 flags.DEFINE_enum("class_weights", Recipe.class_weights, CLASS_WEIGHTS, "The p of the published loss.", FLAGS)
 flags.DEFINE_float(
-    "margin", Recipe.margin, "The error in a rating that the published loss forgives.", 0, flag_values=FLAGS
+    "margin", Recipe.margin, "The error in a rating that the published loss forgives.", flag_values=FLAGS
 )
 flags.DEFINE_string("label_table", None, "An EMOTIC table whose statistics the adapted head borrows.", FLAGS)
 
-_STRATEGIES = ("auto", "one_device", "mirrored", "multi_worker")
-flags.DEFINE_enum("strategy", "auto", _STRATEGIES, "auto follows TF_CONFIG, else takes every GPU.", FLAGS)
-flags.DEFINE_integer("cpu_devices", 1, "Mirror over this many logical CPUs, to try it without GPUs.", 1, 64, FLAGS)
+flags.DEFINE_enum("strategy", "auto", STRATEGIES, "auto follows TF_CONFIG, else takes every GPU.", FLAGS)
+flags.DEFINE_integer("cpu_devices", 1, "Mirror over this many logical CPUs, to try it without GPUs.", flag_values=FLAGS)
 flags.DEFINE_float(
-    "checkpoint_seconds", Workspace.checkpoint_seconds, "The longest time between checkpoints.", 0, flag_values=FLAGS
+    "checkpoint_seconds", Workspace.checkpoint_seconds, "The longest time between checkpoints.", flag_values=FLAGS
 )
 flags.DEFINE_integer(
-    "samples", Workspace.samples, "Held-out pictures to draw, with heat maps, for TensorBoard.", 0, 100, FLAGS
+    "samples", Workspace.samples, "Held-out pictures to draw, with heat maps, for TensorBoard.", flag_values=FLAGS
 )
 flags.DEFINE_bool("profile", False, "Trace ten steps for TensorBoard's profiler.", FLAGS)
 shared_flags.define_engine(FLAGS)
@@ -114,44 +93,7 @@ source_flags.define_source(FLAGS)
 
 def main(_: list[str]) -> None:
     shared_flags.require(FLAGS, "data", "run")
-    recipe = shared_flags.from_flags(
-        Recipe,
-        FLAGS,
-        loss_weights=shared_flags.numbers(FLAGS, "loss_weights", 4),
-        class_mix=_class_mix(FLAGS.class_mix),
-    )
-    place = shared_flags.from_flags(Workspace, FLAGS, run=Path(FLAGS.run), flags=_resolved_flags())
-    options = source_flags.source_options(FLAGS)
-    place.check()
-    if any(plugins.is_plugin(FLAGS[name].value or "") for name in ("backbone", *manifest.PERSON_VIEWS)):
-        plugins.allow_working_folder()
-    # oneDNN is no use on parts of one picture: see taps.at_least_two.
-    if recipe.needs_keras_backbones and recipe.batch_size != recipe.accumulate * FLAGS.cpu_devices:
-        framework.load_for_backbones()
-
-    from emotion_tf.training import cluster, trainer
-
-    workers = cluster.start(FLAGS.strategy, FLAGS.cpu_devices)
-    if not workers.is_chief:
-        progress.log.setLevel(logging.WARNING)
-    trainer.train([records.open_or_prepare(data, options) for data in FLAGS.data], place, recipe, workers)
-    if workers.is_chief:
-        print(f"Saved the model in {place.run}")
-
-
-def _class_mix(cells: list[str] | None) -> dict[str, float] | None:
-    with contextlib.suppress(ValueError):
-        mix = {name: float(share) for name, _, share in (cell.rpartition(":") for cell in cells or ())}
-        if all(0 < share < math.inf for share in mix.values()):
-            return mix or None
-    raise EmotionError("expected --class_mix=NAME:SHARE,... with shares above zero")
-
-
-def _resolved_flags() -> str:
-    """Every flag that has a value, as a flagfile."""
-    return "".join(
-        f"{FLAGS[name].serialize()}\n" for name in FLAGS if FLAGS[name].value is not None and name != "overwrite"
-    )
+    train(**FLAGS.flag_values_dict())
 
 
 if __name__ == "__main__":

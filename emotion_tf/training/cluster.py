@@ -73,7 +73,10 @@ def start(choice: str = "auto", cpu_devices: int = 1) -> Cluster:
     """Must come before TensorFlow runs anything. `cpu_devices` splits the CPU, to try mirroring without GPUs."""
     if cpu_devices > 1:
         parts = [tf.config.LogicalDeviceConfiguration()] * cpu_devices
-        tf.config.set_logical_device_configuration(tf.config.list_physical_devices("CPU")[0], parts)
+        try:
+            tf.config.set_logical_device_configuration(tf.config.list_physical_devices("CPU")[0], parts)
+        except RuntimeError as error:
+            raise EmotionError("cpu_devices must be set before TensorFlow first runs: use a new process") from error
     if choice == "multi_worker" or (choice == "auto" and os.environ.get("TF_CONFIG")):
         worker, workers = _place()
         return Cluster(tf.distribute.MultiWorkerMirroredStrategy(), worker, workers)

@@ -1,12 +1,15 @@
 """Everything that decides what a training run does."""
 
 import dataclasses
-from collections.abc import Mapping
+import math
+from collections.abc import Mapping, Sequence
 
 from emotion_tf import labels
 from emotion_tf.backbones import registry
+from emotion_tf.engines.selection import ENGINES
 from emotion_tf.errors import EmotionError
 from emotion_tf.manifest import PERSON_VIEWS
+from emotion_tf.media.images import WORKING_SIDE
 
 TASKS = ("auto", "a4net_head", "a4net_whole", "linear_probe", "mbn_published", "mbn_adapted", "face")
 PRECISIONS = ("auto", "float32", "mixed_float16", "mixed_bfloat16")
@@ -14,6 +17,29 @@ SCHEDULES = ("cosine", "constant", "step")
 OPTIMIZERS = ("adamw", "adam", "sgd")
 FUSIONS = ("auto", "published", "adapted")
 CLASS_WEIGHTS = ("frequency", "batch_count")
+_CHOICES = {
+    **{"task": TASKS, "precision": PRECISIONS, "schedule": SCHEDULES, "optimizer": OPTIMIZERS},
+    **{"fusion": FUSIONS, "class_weights": CLASS_WEIGHTS, "engine": ENGINES},
+}
+_RANGES = {
+    **dict.fromkeys(("image_size", "body_size"), (32, WORKING_SIDE)),
+    **dict.fromkeys(("epochs", "batch_size", "accumulate", "step_epochs"), (1, math.inf)),
+    **dict.fromkeys(("learning_rate", "weight_decay", "margin"), (0, math.inf)),
+    **{"min_crop_area": (0.01, 1), "dropout": (0, 0.95), "seed": (0, 2**31)},
+}
+
+
+def check_values(
+    settings: object, choices: Mapping[str, Sequence[str]], ranges: Mapping[str, tuple[float, float]]
+) -> None:
+    for name, allowed in choices.items():
+        if (value := getattr(settings, name)) not in allowed:
+            raise EmotionError(f"expected --{name} among {', '.join(allowed)}; got {value!r}")
+    for name, (low, high) in ranges.items():
+        if (value := getattr(settings, name)) is not None and not low <= value <= high:
+            raise EmotionError(
+                f"expected --{name} to be {low:g} or more{f', up to {high:g}' * (high < math.inf)}; got {value}"
+            )
 
 
 @dataclasses.dataclass(frozen=True)
@@ -63,6 +89,13 @@ class Recipe:
 
     def __post_init__(self) -> None:
         registry.find(self.backbone)
+        check_values(self, _CHOICES, _RANGES)
+        if self.loss_weights and len(self.loss_weights) != len(labels.ATTRIBUTES):
+            raise EmotionError(
+                f"expected {len(labels.ATTRIBUTES)} numbers in --loss_weights; got {len(self.loss_weights)}"
+            )
+        if not all(0 < share < math.inf for share in (self.class_mix or {}).values()):
+            raise EmotionError("expected --class_mix=NAME:SHARE,... with shares above zero")
         if unknown := set(self.branches) - set(labels.ATTRIBUTES):
             raise EmotionError(f"expected branches among {', '.join(labels.ATTRIBUTES)}; got {', '.join(unknown)}")
         if self.weights and not self.pretrained:

@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import importlib.metadata
+import math
 import os
 import platform
 from collections.abc import Iterator
@@ -13,8 +14,10 @@ from emotion_tf.errors import EmotionError
 from emotion_tf.models import stored
 from emotion_tf.models.stored import MANIFEST
 from emotion_tf.system import atomic
+from emotion_tf.training.recipe import check_values
 
 FLAGS, LOGS, UNFINISHED = "flags.txt", "logs", "unfinished"
+STRATEGIES = ("auto", "one_device", "mirrored", "multi_worker")
 _FLAGS_OPENING, _EVENTS = "# emotion-tf ", f"{LOGS}/events.out.tfevents.*"
 _WRITTEN = (FLAGS, _EVENTS, f"{UNFINISHED}/checkpoint.safetensors", *stored.FILE_NAMES)
 _LIBRARIES = ("tensorflow", "keras", "keras-hub", "onnxruntime", "pillow", "opencv-python-headless", "numpy")
@@ -27,14 +30,20 @@ def versions() -> dict[str, str]:
 
 @dataclasses.dataclass(frozen=True)
 class Workspace:
-    """How a run is kept and watched. Nothing here changes the model that comes out."""
+    """Where a run is kept, and how it is computed and watched. Nothing here changes the model, rounding aside."""
 
     run: Path
     overwrite: bool = False
     checkpoint_seconds: float = 300
     samples: int = 4
     profile: bool = False
+    strategy: str = "auto"
+    cpu_devices: int = 1
     flags: str = ""
+
+    def __post_init__(self) -> None:
+        ranges = {"checkpoint_seconds": (0, math.inf), "samples": (0, 100), "cpu_devices": (1, 64)}
+        check_values(self, {"strategy": STRATEGIES}, ranges)
 
     @property
     def checkpoint(self) -> Path:

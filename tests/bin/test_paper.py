@@ -7,8 +7,8 @@ import pytest
 from PIL import Image
 
 import emotion_tf
+from emotion_tf.api import flagfiles
 from emotion_tf.backbones import plugins
-from emotion_tf.bin import command
 from emotion_tf.models import stored
 from tests import emoset
 
@@ -107,7 +107,7 @@ def test_a_probe_of_a_shipped_model_keeps_its_terms(cli, class_folders, tmp_path
     assert "research use" in emotion_tf.load(tmp_path).manifest.terms
 
 
-@pytest.mark.parametrize("flagfile", sorted(command.FLAGFILES.glob("*.flags")), ids=lambda path: path.stem)
+@pytest.mark.parametrize("flagfile", sorted(flagfiles.INSTALLED.glob("*.flags")), ids=lambda path: path.stem)
 def test_every_flagfile_parses(cli, flagfile, tmp_path):
     probe = ["--probe=picture"] if flagfile.stem.startswith("probe") else []
     assert (

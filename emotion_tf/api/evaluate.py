@@ -1,0 +1,37 @@
+"""`emotion_tf.evaluate`."""
+
+import os
+from pathlib import Path
+from typing import Any, Unpack
+
+from emotion_tf.api.keywords import Location, SourceKeywords, check_known
+from emotion_tf.data import records
+from emotion_tf.models.stored import ModelFolder
+from emotion_tf.system import framework, parallel
+from emotion_tf.tfrecords.options import SourceOptions
+
+
+def evaluate(
+    data: Location,
+    model: Location = "picture",
+    *,
+    split: str | None = None,
+    output: Location | None = None,
+    overwrite: bool = False,
+    engine: str = "auto",
+    **keywords: Unpack[SourceKeywords],
+) -> dict[str, Any]:
+    """Scores a model on held-out labelled pictures, and returns the report that `output` is given as JSON."""
+    check_known(keywords, SourceKeywords)
+    parallel.limit(None)
+    framework.configure()
+    from emotion_tf.evaluation import reports, scoring
+
+    if output:
+        reports.check_output(Path(output), overwrite)
+    folder = ModelFolder.open(model)
+    labelled = records.open_or_prepare(os.path.expanduser(data), SourceOptions.of(**keywords))
+    report = scoring.evaluate(folder, labelled, split, engine)
+    if output:
+        reports.save(report, Path(output))
+    return report
