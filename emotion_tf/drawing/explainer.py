@@ -28,7 +28,7 @@ class Heat:
 
 
 class Explainer:
-    """Explains the model's first target, or the free `words`, and its scene and expression.
+    """Explains the model's first target, or the free `words`, and its scene and expression where it names one.
 
     For a model of people, it explains the first target of the two largest, in each view.
     """
@@ -38,7 +38,7 @@ class Explainer:
         self._first, directions = manifest.targets[0], None
         self._branches = [target for target in manifest.attributes if target.name in labels.LATE_ATTRIBUTES]
         if predictor.picture and (free := Question.of(words).words):
-            directions = predictor.picture.word_directions(free)
+            directions = predictor.picture.word_scorer(free).directions
             self._first = dataclasses.replace(free, name=WORDS)
         self._pulls = Pulls(saved.head(predictor.model), manifest, directions)
         trunks = (predictor.picture or predictor.people).trunks
@@ -51,7 +51,7 @@ class Explainer:
             return [heat for person in sorted(largest.tolist()) for heat in self._person(analysis, person)]
         look, attributes = reader.look(), analysis.prediction.attributes or {}
         answers = {self._first: _best(analysis.prediction.scores)}
-        answers |= {target: str(attributes[target.name] or labels.UNKNOWN) for target in self._branches}
+        answers |= {target: str(attributes[target.name]) for target in self._branches if attributes[target.name]}
         found = self._pulls(analysis.features[look], {t.name: _contrast(t, answer) for t, answer in answers.items()})
         # A branch with a stage of its own is explained there.
         vectors = [t.name if t in self._branches and t.name in found[t.name] else "pooled" for t in answers]

@@ -3,18 +3,57 @@
 from collections.abc import Sequence
 
 import numpy as np
+import safetensors.numpy
 
 from emotion_tf.backbones.spec import TextTower
 from emotion_tf.cache.vector_store import VectorStore
 from emotion_tf.engines.int8 import Int8Engine
+from emotion_tf.models import stored
 from emotion_tf.system import progress
 from emotion_tf.vectors import Vectors
 
 # Several wordings, averaged, so that both feelings ("awe") and things ("beach") are understood.
 CLASS_PROMPTS = ("a photo that evokes {}.", "this picture evokes {}.", "a {} photo.", "a photo of {}.")
+# Free words are more often moods, and adjectives.
+WORD_PROMPTS = (
+    *("a photo that evokes {}.", "a {} photo.", "a photo of {}.", "a picture that makes you feel {}."),
+    *("a scene with a {} mood.", "an image conveying a feeling of {}.", "a very {} scene."),
+)
+# Three vectors in SigLIP 2's space, written by recipes/picture_words.py.
+STATISTICS = stored.SHIPPED / "words" / "statistics.safetensors"
 
+# Both were chosen on FI's train split and Emotion6. Without any of its pull, a word for a thing is found less often.
+_PULL_TAKEN_OUT = 0.5
+_VALENCE_LOGITS = 4.0
 _END_TOKEN = 1
 _TOKEN_TABLE = "embeddings.token_embedding.weight"
+
+
+class Scorer:
+    """Logits for words against each other, linear in a picture's unit embedding.
+
+    Cosines alone tell things apart well, and moods badly. So a word loses part of its pull on `centre`, the mean unit
+    embedding of ordinary pictures, and gains as far as it and the picture are both pleasant, or both unpleasant.
+    """
+
+    def __init__(
+        self,
+        tower: TextTower,
+        names: Sequence[str],
+        prompts: Sequence[str] = WORD_PROMPTS,
+        centre: np.ndarray | None = None,
+    ) -> None:
+        known, embedded = safetensors.numpy.load_file(STATISTICS), embed_names(tower, names, prompts)
+        centre = known["centre"] if centre is None else centre
+        valences = embedded @ known["word_valence"]
+        by_cosine = tower.logit_scale * embedded
+        by_valence = _VALENCE_LOGITS * np.outer(valences - valences.mean(), known["picture_valence"])
+        self.directions = by_cosine + by_valence
+        self._offsets = -(_PULL_TAKEN_OUT * by_cosine + by_valence) @ centre
+
+    def __call__(self, embeddings: np.ndarray) -> np.ndarray:
+        """From one `pooled` vector, or a row for each picture."""
+        return unit(embeddings) @ self.directions.T + self._offsets
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:

@@ -3,8 +3,6 @@
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
 from emotion_tf.engines import words
 from emotion_tf.engines.head import HeadRunner
 from emotion_tf.errors import EmotionError
@@ -37,20 +35,17 @@ class PictureReader:
     def answerer(self, question: Question) -> Callable[[Analysis], dict[str, Any]]:
         """A function that gives a picture's fields."""
         fields, target = question.fields(self.model.manifest), question.words
-        directions = target and self.word_directions(target)
+        scorer = target and self.word_scorer(target)
 
         def answer(analysis: Analysis) -> dict[str, Any]:
             outputs = self.outputs(analysis)
-            if target:
-                outputs[target.name] = target.activate(
-                    directions @ words.unit(analysis.features[self.look()]["pooled"])
-                )
+            if target and scorer:
+                outputs[target.name] = target.activate(scorer(analysis.features[self.look()]["pooled"]))
             return schema.filled(fields, outputs)
 
         return answer
 
-    def word_directions(self, target: Target) -> np.ndarray:
-        """They turn a unit embedding into the words' logits."""
+    def word_scorer(self, target: Target) -> words.Scorer:
         if not (tower := saved.text_tower(self.model)):
             raise EmotionError("scoring words needs a model on a frozen backbone with a text tower, such as `picture`")
-        return tower.logit_scale * words.embed_names(tower, target.classes)
+        return words.Scorer(tower, target.classes)

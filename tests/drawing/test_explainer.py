@@ -62,8 +62,14 @@ def test_on_the_transformer_heat_lands_on_the_named_thing(corner):
     )
     predictor, words = emotion_tf.load(), ["an orange dahlia flower", "a truck"]
     heats = Explainer(predictor, words)(next(predictor.analyse([Job(collage)], words)))
-    assert [heat.caption.split(":")[0] for heat in heats] == ["words", "scene", "facial_expression"]
+    assert heats[0].caption == "words: an orange dahlia flower"
     assert hottest_corner(heats[0].grid) == corner
+
+
+def test_an_attribute_without_an_answer_has_no_heat_map():
+    predictor = emotion_tf.load()
+    heats = Explainer(predictor)(next(predictor.analyse([Job(pictures.TEMPLE)])))
+    assert [heat.caption.split(":")[0] for heat in heats] == ["emotion", "scene"]
 
 
 def test_drawings_mirror_the_folders_and_replace_nothing_unasked(cli, tmp_path, monkeypatch):

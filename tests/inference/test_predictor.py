@@ -50,6 +50,12 @@ def test_any_words_are_scored_against_each_other():
         emotion_tf.predict(pictures.TEMPLE, labels=["cozy", "Cozy "])
 
 
+@pytest.mark.parametrize("moods", [("positive", "negative"), ("happy", "bored"), ("safe", "dangerous")])
+def test_a_pleasant_picture_takes_the_pleasant_word_in_either_order(moods):
+    forwards, backwards = (emotion_tf.predict(pictures.FLOWER, labels=words) for words in (moods, moods[::-1]))
+    assert forwards.emotion == moods[0] and backwards.scores == pytest.approx(forwards.scores, abs=1e-4)
+
+
 def test_int8_agrees_with_float():
     paths = [pictures.TEMPLE, pictures.FLOWER, pictures.PORTRAIT]
     for fast, exact in zip(emotion_tf.predict(paths), emotion_tf.load(engine="keras").predict(paths), strict=True):
