@@ -1,7 +1,7 @@
 """Keeps cached records on disk for as long as any process reads them."""
 
-import os
 import shutil
+import uuid
 import weakref
 from pathlib import Path
 
@@ -14,24 +14,29 @@ class Lease:
     def __init__(self, folder: Path) -> None:
         import portalocker
 
-        file = _lock_file(folder).open("a+")
+        # A file for each reader, since Windows has no shared lock without a further package.
+        file = atomic.beside(folder, f"{uuid.uuid4().hex}.lease").open("a")
         weakref.finalize(self, file.close)
-        portalocker.lock(file, portalocker.LOCK_SH)
+        portalocker.lock(file, portalocker.LOCK_EX | portalocker.LOCK_NB)
 
 
 def remove_unleased(parent: Path) -> None:
     """The caller is the one writer of `parent`, so no lease begins meanwhile."""
+    for folder in filter(Path.is_dir, list(parent.iterdir())):
+        leases = list(parent.glob(atomic.beside(folder, "*lease").name))
+        ended = list(filter(_has_ended, leases))
+        for lease in ended:
+            lease.unlink()
+        if ended == leases:
+            shutil.rmtree(folder, ignore_errors=True)
+
+
+def _has_ended(lease: Path) -> bool:
     import portalocker
 
-    for folder in filter(os.path.isdir, list(parent.iterdir())):
-        with _lock_file(folder).open("a+") as file:
-            try:
-                portalocker.lock(file, portalocker.LOCK_EX | portalocker.LOCK_NB)
-            except portalocker.AlreadyLocked:
-                continue
-        shutil.rmtree(folder, ignore_errors=True)
-        _lock_file(folder).unlink()
-
-
-def _lock_file(folder: Path) -> Path:
-    return atomic.beside(folder, "lease")
+    with lease.open("a") as file:
+        try:
+            portalocker.lock(file, portalocker.LOCK_EX | portalocker.LOCK_NB)
+        except portalocker.AlreadyLocked:
+            return False
+    return True
