@@ -18,7 +18,7 @@ EMOTIONS = Target("emotions", Kind.MULTILABEL, labels.CATEGORIES)
 RATINGS = tuple(Target(name, Kind.NUMBER, bounds=labels.RATING_SCALE) for name in labels.DIMENSIONS)
 PRETEXT = tuple(Target(name, Kind.CLASS, classes) for name, classes in labels.PRETEXT.items())
 
-_LABEL_FOLDERS = ("", "annotations", "annots_arrs", "emotic_pre")
+_LABEL_FOLDER = re.compile(r".*annotations|annots_arrs|emotic_pre", re.IGNORECASE)
 _PICTURE_FOLDERS = ("mscoco/images", "framesdb/images", "emodb_small/images", "ade20k/images")
 _ARRAYS = "img_arrs"
 
@@ -33,7 +33,7 @@ def read(source: Path) -> Listing:
             "expected EMOTIC's Annotations.mat, or CSV files with the columns BBox and Categorical_Labels, or X_min "
             f"and Arr_name; {source} has {describe_folder(source)}"
         )
-    annotations = [annotation for file in files for annotation in emotic_forms.read(file, _split_in(file.stem))]
+    annotations = [annotation for file in files for annotation in emotic_forms.read(file, splits.split_in(file.stem))]
     root = _picture_root(files[0].absolute().parent, annotations)
     examples, skipped = [], collections.Counter[str]()
     remarks = collections.Counter[str]()
@@ -76,26 +76,28 @@ _CATEGORY_KEYS = dict.fromkeys(map(_key, labels.CATEGORIES))
 def _label_files(source: Path) -> list[Path]:
     if not source.is_dir():
         return [source] if source.suffix.lower() == ".mat" or _is_table(source) else []
-    folders = [source, *(path for path in sorted(source.iterdir()) if path.name.lower() in _LABEL_FOLDERS)]
+    folders = [source, *(inner for outer in _label_folders(source) for inner in (outer, *_label_folders(outer)))]
     found = [sorted(folder.iterdir()) for folder in folders if folder.is_dir()]
     if original := [path for paths in found for path in paths if path.name.lower() == "annotations.mat"]:
         return original[:1]
     tables = (
         [path for path in paths if path.suffix.lower() in (".csv", ".tsv") and _is_table(path)] for paths in found
     )
-    return next(filter(None, tables), [])
+    # Kaggle's copy adds rows to train that the official split lacks. They are read when their file is named.
+    first = next(filter(None, tables), [])
+    return [path for path in first if "extra" not in path.stem.lower()] or first
+
+
+def _label_folders(folder: Path) -> list[Path]:
+    return [path for path in sorted(folder.iterdir()) if _LABEL_FOLDER.fullmatch(path.name) and path.is_dir()]
 
 
 def _is_table(path: Path) -> bool:
     return any(sheet.mentions(path, columns) for columns in emotic_forms.TELLING_COLUMNS)
 
 
-def _split_in(stem: str) -> str | None:
-    return next(filter(None, map(splits.split_named, re.split(r"[^A-Za-z]+", stem))), None)
-
-
 def _picture_root(folder: Path, annotations: Sequence[Annotation]) -> Path:
-    roots = [above / below for above in (folder, folder.parent) for below in ("", "emotic", "emotic/emotic")]
+    roots = [above / below for above in (folder, *folder.parents[:2]) for below in ("", "emotic", "emotic/emotic")]
     sample = annotations[:: len(annotations) // 200 + 1]
     hits = [sum(os.path.isfile(root / _located(root, annotation)[0]) for annotation in sample) for root in roots]
     if not any(hits):

@@ -93,10 +93,9 @@ def _from_struct(where: str, split: str, picture: Mapping[str, Any], person: Map
 
 
 def _read_table(file: Path, split: str | None) -> Iterator[Annotation]:
-    found = sheet.read(file).columns
-    lines = next(iter(found.values())).lines
-    for index, line in enumerate(lines):
-        where, row = f"{file}, line {line}", {name: column.cells[index] for name, column in found.items()}
+    found = sheet.read(file)
+    for index, place in enumerate(found.places):
+        where, row = f"{file}, {place}", {name: column.cells[index] for name, column in found.columns.items()}
         try:
             fields = _converter_fields(row) if "bbox" in row else _kaggle_fields(row)
             yield Annotation(

@@ -1,5 +1,6 @@
 """FER-2013 (Carrier and Courville; Goodfellow et al., 2013), as class folders or as its one CSV file."""
 
+import dataclasses
 import io
 from pathlib import Path
 
@@ -17,28 +18,36 @@ _COLUMNS = ("emotion", "pixels")
 
 
 def looks_like(source: Path) -> bool:
-    return source.is_file() and sheet.mentions(source, _COLUMNS) and not sheet.names_pictures(source)
+    return bool(_tables(source))
+
+
+def _tables(source: Path) -> list[Path]:
+    """Kaggle's folder has the whole set with its splits in one file, and parts of it again in others."""
+    files = (
+        [*sorted(source.glob("*.csv")), *sorted(source.glob("[fF][eE][rR]*/*.csv"))] if source.is_dir() else [source]
+    )
+    tables = [file for file in files if sheet.mentions(file, _COLUMNS) and not sheet.names_pictures(file)]
+    return [table for table in tables if sheet.mentions(table, (*_COLUMNS, "usage"))][:1] or tables
 
 
 def read(source: Path) -> Listing:
-    tables = [path for path in (sorted(source.glob("*.csv")) if source.is_dir() else [source]) if looks_like(path)]
-    if source.is_dir() and len(tables) != 1:
+    if not (tables := _tables(source)) and source.is_dir():
         return with_classes(folders.read(source), labels.FER_CLASSES, f"FER-2013's <split>/<class>/<file> in {source}")
-    file = tables[0] if tables else source
-    found = sheet.read(file, _COLUMNS).columns
+    file, tables = source if tables[1:] or not tables else tables[0], tables or [source]
+    parts = {t.name: dataclasses.replace(sheet.read(t, _COLUMNS), split=splits.split_in(t.stem)) for t in tables}
+    found = sheet.joined(parts, f"{source} has several of FER-2013's tables, {', '.join(parts)}: name one").columns
     codes, pixels = (found[name] for name in _COLUMNS)
-    usages = found["usage"].cells if "usage" in found else [""] * len(codes.cells)
+    usages = next((found[name].cells for name in ("usage", "split") if name in found), [""] * len(codes.cells))
     examples = []
-    for line, code, cell, usage in zip(codes.lines, codes.cells, pixels.cells, usages, strict=True):
+    for place, code, cell, usage in zip(codes.places, codes.cells, pixels.cells, usages, strict=True):
         if code not in map(str, range(len(labels.FER_CLASSES))):
-            raise EmotionError(f"{file}, line {line}: expected an emotion from 0 to 6; got {code!r}")
+            raise EmotionError(f"{file}, {place}: expected an emotion from 0 to 6; got {code!r}")
         if usage and not splits.split_named(usage):
-            raise EmotionError(f"{file}, line {line}: expected Training, PublicTest or PrivateTest; got {usage!r}")
-        content = _picture(cell, f"{file}, line {line}")
-        examples.append(
-            Example(f"line {line}", {"emotion": (float(code),)}, splits.split_named(usage), content=content)
-        )
-    return Listing(file.parent, (Target("emotion", Kind.CLASS, labels.FER_CLASSES),), examples)
+            raise EmotionError(f"{file}, {place}: expected Training, PublicTest or PrivateTest; got {usage!r}")
+        content = _picture(cell, f"{file}, {place}")
+        examples.append(Example(place, {"emotion": (float(code),)}, splits.split_named(usage), content=content))
+    target = Target("emotion", Kind.CLASS, labels.FER_CLASSES)
+    return Listing(tables[0].parent, (target,), examples, notes=[f"from {', '.join(parts)}"])
 
 
 def _picture(cell: str, where: str) -> bytes:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from emotion_tf.errors import EmotionError
-from emotion_tf.tfrecords import emoset, emotic, fer2013, folders, table, transfer_sets
+from emotion_tf.tfrecords import emoset, emotic, fer2013, folders, table, table_files, transfer_sets
 from emotion_tf.tfrecords.listing import Listing
 from emotion_tf.tfrecords.options import SourceOptions
 
@@ -25,8 +25,10 @@ def layout_of(source: Path) -> str:
     """The layout that a source's contents point to."""
     if emotic.looks_like(source):
         return "emotic"
-    if not source.is_dir():
-        return "fer2013" if fer2013.looks_like(source) else "table"
+    if fer2013.looks_like(source):
+        return "fer2013"
+    if not source.is_dir() or table_files.looks_like(source):
+        return "table"
     if emoset.looks_like(source):
         return "emoset"
     return (

@@ -17,18 +17,21 @@ Label = tuple[float, ...]
 @dataclasses.dataclass(frozen=True, slots=True)
 class PersonBox:
     """`box` is in the picture's pixels. A picture that survives only as a small array has its first size in
-    `frame`, and in `crop` the path of a sharper array of this body."""
+    `frame`, and in `crop` the path of a sharper array of this body. A box that is `in_fractions` of the
+    picture needs no pixels."""
 
     box: tuple[float, ...]
     frame: tuple[int, int] | None = None
     crop: str | None = None
+    in_fractions: bool = dataclasses.field(default=False, repr=False)
 
 
 @dataclasses.dataclass(frozen=True, slots=True)
 class Example:
     """`path` is relative to the listing's root; `content` stands in for a file. `split` is None unless stated.
 
-    `votes` has a share for each class of the listing's `voted` targets.
+    `votes` has a share for each class of the listing's `voted` targets. `answers` has each rater's label, or
+    for a single-label target, one row with the number of raters who chose each class.
     """
 
     path: str
@@ -38,6 +41,7 @@ class Example:
     person: PersonBox | None = dataclasses.field(default=None, repr=False)
     content: bytes | None = dataclasses.field(default=None, repr=False)
     votes: Mapping[str, Label] = dataclasses.field(default_factory=dict)
+    answers: Mapping[str, tuple[Label, ...]] = dataclasses.field(default_factory=dict, repr=False)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -86,11 +90,20 @@ def with_classes(listing: Listing, classes: tuple[str, ...], expected: str) -> L
     if len(found) != 1 or found[0].kind is not Kind.CLASS:
         seen = "; ".join(", ".join(target.classes[:20]) or target.name for target in listing.targets)
         raise EmotionError(f"expected {expected}, with the classes {', '.join(classes)}; found {seen}")
-    moved = [indices[words(name)] for name in found[0].classes]
+    moved, name = [indices[words(name)] for name in found[0].classes], found[0].name
+
+    def reordered(shares: Label) -> Label:
+        return tuple(share for _, share in sorted(zip(moved, shares, strict=True)))
+
     examples = [
-        dataclasses.replace(example, labels={"emotion": (moved[int(index)],)}, votes={})
+        dataclasses.replace(
+            example,
+            labels={"emotion": (moved[int(index)],)},
+            votes={"emotion": reordered(example.votes[name])} if name in example.votes else {},
+            answers={"emotion": tuple(map(reordered, example.answers.get(name, ())))} if example.answers else {},
+        )
         for example in listing.examples
-        if not math.isnan(index := example.labels[found[0].name][0])
+        if not math.isnan(index := example.labels[name][0])
     ]
     skipped = listing.skipped.copy()
     skipped["no label"] += len(listing.examples) - len(examples)

@@ -55,6 +55,7 @@ class Locator:
         people, path = [example.person for example in examples if example.person], root / examples[0].path
         picture = _rebuilt(root, path, people) if people[0].frame else images.decode(path, images.DETAIL_SIDE)
         size, given = (picture.width, picture.height), np.array([person.box for person in people])
+        given = boxes.in_pixels(given, size) if people[0].in_fractions else given
         fractions = boxes.as_fractions(given, size)
         inside = np.flatnonzero(boxes.area(fractions) > 0).tolist()
         clipped = [bool(((box < 0) | (box > np.tile(size, 2))).any()) for box in given]

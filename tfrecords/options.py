@@ -12,6 +12,8 @@ from emotion_tf import labels
 from emotion_tf.errors import EmotionError
 from emotion_tf.tfrecords.splits import Fractions
 
+BOX_FORMATS = ("corners", "xywh")
+
 Groups = tuple[tuple[str, tuple[str, ...]], ...]
 
 
@@ -31,7 +33,11 @@ class TableOptions:
     ranked_columns: tuple[str, ...] = ()
     ignore_columns: tuple[str, ...] = ()
     rating_scale: tuple[float, float] | None = None
+    missing_values: tuple[str, ...] = ()
+    box_format: str | None = None
     pictures: str | None = None
+    sheet: str | None = None
+    encoding: str | None = None
 
 
 @dataclasses.dataclass(frozen=True)
@@ -62,7 +68,10 @@ def path_and_flags(data: str | os.PathLike[str]) -> tuple[Path, dict[str, str]]:
     """Cuts up `PATH::flag=value::flag=value`. The path is the longest opening that exists, else the shortest."""
     parts = re.split(r"::(?=-*\w+=)", os.fspath(data))
     end = next((end for end in range(len(parts), 1, -1) if os.path.exists("::".join(parts[:end]))), 1)
-    return Path("::".join(parts[:end])), dict(part.lstrip("-").split("=", 1) for part in parts[end:])
+    flags: dict[str, str] = {}
+    for name, value in (part.lstrip("-").split("=", 1) for part in parts[end:]):
+        flags[name] = f"{flags[name]},{value}" if name in flags and name.endswith("_columns") else value
+    return Path("::".join(parts[:end])), flags
 
 
 def _parsed(name: str, value: Any) -> Any:
@@ -93,6 +102,12 @@ def _scale(value: Any) -> tuple[float, float] | None:
     return low, high
 
 
+def _box_format(value: Any) -> str | None:
+    if value and value not in BOX_FORMATS:
+        raise ValueError
+    return _text(value)
+
+
 def _weight(value: Any) -> float:
     if not 0 < float(value) < math.inf:
         raise ValueError
@@ -113,6 +128,7 @@ _TABLE_FLAGS = {field.name: field.default for field in dataclasses.fields(TableO
 _PARSERS: dict[str, tuple[Callable[[Any], Any], str]] = {
     **{name: (_items, "a list") if default == () else (_text, "text") for name, default in _TABLE_FLAGS.items()},
     "rating_scale": (_scale, "LOW,HIGH with LOW below HIGH"),
+    "box_format": (_box_format, " or ".join(BOX_FORMATS)),
     "group_pattern": (_text, "text"),
     "val_fraction": (float, "a number"),
     "test_fraction": (float, "a number"),

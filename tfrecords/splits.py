@@ -2,6 +2,7 @@
 
 import dataclasses
 import hashlib
+import re
 from collections.abc import Sequence
 
 from emotion_tf import labels
@@ -18,6 +19,13 @@ _SPELLINGS = {
 
 def split_named(name: str) -> str | None:
     return _SPELLINGS.get(labels.fold(name))
+
+
+def split_in(name: str) -> str | None:
+    """The one split that a file's or folder's name mentions, as `training_set`, `seg_test` and `val2017` do."""
+    words = (re.sub(r"(set|data|images)$", "", word) for word in re.findall(r"[a-z]+", name.lower()))
+    found = set(map(split_named, words)) - {None}
+    return found.pop() if len(found) == 1 else None
 
 
 @dataclasses.dataclass(frozen=True)

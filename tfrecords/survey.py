@@ -54,6 +54,8 @@ class Survey:
         digest = hashlib.sha256(ascii(settings).encode())
         for example, own_digest in zip(self.listing.examples, self._digests, strict=True):
             digest.update(ascii((example, own_digest)).encode())
+            if example.answers:
+                digest.update(ascii(example.answers).encode())
             if self._locator:
                 digest.update(ascii((example.person, self._locator.identity)).encode())
         return digest.hexdigest()

@@ -2,8 +2,19 @@
 
 from absl import flags
 
-from emotion_tf.tfrecords.options import FLAG_NAMES, SourceOptions
+from emotion_tf.tfrecords.options import BOX_FORMATS, FLAG_NAMES, SourceOptions
 from emotion_tf.tfrecords.splits import Fractions
+
+# These add up when given twice, since the error about doubtful columns shows a flag for each.
+_COLUMN_LISTS = {
+    "class_columns": "Columns that hold one class. Once any label column is named, no others are read.",
+    "multilabel_columns": "Columns that list several classes, or say yes or no for one.",
+    "number_columns": "Columns that hold numbers.",
+    "vote_columns": "Columns that each hold one class's count or share of the votes, or one rater's class.",
+    "ranked_columns": "Columns of classes, the likeliest first; or one column of such lists.",
+    "box_columns": "A person's box: four columns, or one that holds four numbers.",
+    "ignore_columns": "Columns that are not labels.",
+}
 
 
 def define_reading(values: flags.FlagValues) -> None:
@@ -15,13 +26,12 @@ def define_reading(values: flags.FlagValues) -> None:
         "group_pattern", None, "A regular expression; paths with equal matches stay in one split.", values
     )
     flags.DEFINE_string("rater_column", None, "A table's column that says who gave each row's labels.", values)
-    flags.DEFINE_list("box_columns", [], "A person's box: four columns, or one that holds four numbers.", values)
-    flags.DEFINE_list("class_columns", [], "Columns that hold one class.", values)
-    flags.DEFINE_list("multilabel_columns", [], "Columns that list several classes, or say yes or no for one.", values)
-    flags.DEFINE_list("number_columns", [], "Columns that hold numbers.", values)
-    flags.DEFINE_list("vote_columns", [], "Columns that each hold one class's count or share of the votes.", values)
-    flags.DEFINE_list("ranked_columns", [], "Columns of classes, the likeliest first; or one of such lists.", values)
-    flags.DEFINE_list("ignore_columns", [], "Columns that are not labels.", values)
+    for name, meaning in _COLUMN_LISTS.items():
+        flags.DEFINE_multi_string(name, [], meaning, values)
+    flags.DEFINE_enum("box_format", None, BOX_FORMATS, "Whether boxes end in a corner, or a width and height.", values)
+    flags.DEFINE_list("missing_values", [], "Cells that mean no answer, such as -99; or none.", values)
+    flags.DEFINE_string("sheet", None, "The sheet of a workbook to read.", values)
+    flags.DEFINE_string("encoding", None, "A table's encoding, where it is not Unicode or Windows-1252.", values)
     flags.DEFINE_list(
         "rating_scale", None, "LOW,HIGH of a table's valence, arousal and dominance, to map onto 1 to 10.", values
     )
@@ -42,4 +52,5 @@ def define_source(values: flags.FlagValues) -> None:
 
 
 def source_options(values: flags.FlagValues) -> SourceOptions:
-    return SourceOptions.of(**{name: values[name].value for name in FLAG_NAMES if name in values})
+    given = {name: values[name].value for name in FLAG_NAMES if name in values}
+    return SourceOptions.of(**given | {name: ",".join(given[name] or ()) for name in _COLUMN_LISTS})

@@ -1,6 +1,5 @@
 """A folder of records: writing one from a source, and streaming it back."""
 
-import collections
 import contextlib
 import dataclasses
 import functools
@@ -14,7 +13,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from emotion_tf.cache import location
-from emotion_tf.data import leases
+from emotion_tf.data import census, leases
+from emotion_tf.data.scales import check_scales as check_scales
 from emotion_tf.errors import EmotionError
 from emotion_tf.labels import Target, fold
 from emotion_tf.system import atomic
@@ -34,7 +34,8 @@ class Records:
     """`dataset` is TensorFlow Datasets' own folder inside `path`. `official` splits came with the source.
 
     With `people`, a record is a picture, and `sizes`, `skipped` and `remarks` count the people in them. The `voted`
-    targets have shares as well as labels. `agreement` is the raters', by split and target.
+    targets have shares as well as labels. `agreement` is the raters', by split and target, as are the
+    `counts` of each class. `ranges` are those of the numbers.
     """
 
     path: Path
@@ -49,6 +50,8 @@ class Records:
     remarks: dict[str, int] = dataclasses.field(default_factory=dict)
     voted: tuple[str, ...] = ()
     agreement: dict[str, dict[str, dict[str, float]]] = dataclasses.field(default_factory=dict)
+    counts: census.Counts = dataclasses.field(default_factory=dict)
+    ranges: census.Figures = dataclasses.field(default_factory=dict)
     weight: float = 1.0
     lease: leases.Lease | None = dataclasses.field(default=None, compare=False, repr=False)
 
@@ -107,7 +110,15 @@ class Records:
     def describe(self) -> str:
         sizes = ", ".join(f"{count} {split}" for split, count in self.sizes.items())
         rows, how = "People" if self.people else "Pictures", "as given" if self.official else "by content"
-        lines = [f"{rows}: {sizes} (split {how})"]
+        lines = [f"{rows}: {sizes} (split {how})" + (f", at weight {self.weight:g}" if self.weight != 1 else "")]
+        lines += [line for target in self.targets for line in census.class_lines(target, self.counts)]
+        lines += [
+            f"{name}: {own['count']} from {own['low']:.4g} to {own['high']:.4g}" for name, own in self.ranges.items()
+        ]
+        for split, agreement in self.agreement.items():
+            for name, figures in agreement.items():
+                shown = ", ".join(f"{figure} {value:.3g}" for figure, value in figures.items())
+                lines.append(f"Raters' agreement on {name} in {split}: {shown}")
         if self.skipped:
             lines.append("Skipped: " + ", ".join(f"{count} {reason}" for reason, count in self.skipped.items()))
         if self.remarks:
@@ -198,19 +209,25 @@ def _write(layout: str, surveyed: survey.Survey, path: Path) -> Records:
         with contextlib.redirect_stdout(io.StringIO()):  # It prints the scratch folder's name.
             builder.download_and_prepare(download_config=tfds.download.DownloadConfig(try_download_gcs=False))
         shutil.rmtree(scratch / "downloads", ignore_errors=True)
-        sizes = collections.Counter(entry.split for entry in builder.entries for _ in entry.examples)
+        every = {
+            split: [x for own in builder.entries if own.split == split for x in own.examples] for split in splits.SPLITS
+        }
+        examples, targets = {split: own for split, own in every.items() if own}, surveyed.listing.targets
         records = Records(
             path,
             dataset=Path(builder.data_dir).relative_to(scratch).as_posix(),
             fingerprint=surveyed.fingerprint,
-            targets=surveyed.listing.targets,
-            sizes={split: sizes[split] for split in splits.SPLITS if sizes[split]},
+            targets=targets,
+            sizes={split: len(own) for split, own in examples.items()},
             official=any(entry.examples[0].split for entry in builder.entries),
             skipped=dict(surveyed.skipped),
             identical=survey.count_identical(builder.entries),
             people=surveyed.listing.has_people,
             remarks=dict(+surveyed.remarks),
             voted=tuple(target.name for target in surveyed.listing.voted),
+            agreement=census.agreements(targets, examples),
+            counts=census.class_counts(targets, examples),
+            ranges=census.ranges(targets, examples),
         )
         fields = {"format_version": FORMAT_VERSION, **dataclasses.asdict(records)}
         del fields["path"], fields["weight"], fields["lease"]

@@ -1,6 +1,8 @@
+import contextlib
 import gc
 import os
 import shutil
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -140,13 +142,34 @@ def test_tfds_load_reads_a_source_directly(source, tmp_path):
     assert next(iter(train))["image"].shape == (16, 24, 3)
 
 
-def test_labels_move_between_class_orders_by_name():
-    ours = Target("t", Kind.CLASS, ("Awe", "calm", "fear"))
-    moved = rows.translate(np.float32([[0], [1], [np.nan]]), Target("t", Kind.CLASS, ("fear", "awe")), ours)
-    np.testing.assert_array_equal(moved, [[2], [0], [np.nan]])
-    ticks = rows.translate(
-        np.float32([[1]]), Target("t", Kind.MULTILABEL, ("b",)), Target("t", Kind.MULTILABEL, ("a", "b"))
-    )
-    np.testing.assert_array_equal(ticks, [[np.nan, 1]])
-    with pytest.raises(EmotionError, match="lacks: joy"):
-        rows.translate(np.float32([[0]]), Target("t", Kind.CLASS, ("joy",)), ours)
+def test_raters_count_once_and_the_summary_shows_classes_and_agreement(source):
+    votes = {"awe/0.jpg,train": "aab", "awe/1.jpg,train": "aaa", "fear/0.jpg,val": "ccc"}
+    lines = [f"{row},r{rater},{name}" for row, names in votes.items() for rater, name in enumerate(names)]
+    (source / "labels.csv").write_text("\n".join(["path,split,rater,mood", *lines]))
+    made = records.Records.open(records.open_or_prepare(source / "labels.csv", OPTIONS).path)
+    assert made.sizes == {"train": 2, "val": 1}
+    assert made.agreement["train"] == {"mood": {"raters": 3, "top1": pytest.approx(2 / 3)}}
+    shown = [" ".join(line.split()) for line in made.describe().splitlines()]
+    assert shown[1:6] == ["mood train val", "a 2 0", "b 0 0", "c 0 1", "No training picture has the mood b, c"]
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "count", "clash"),
+    [
+        ((1.5, 6.5), (10, 90), 12, True),
+        ((1.2, 6.5), (1, 8.6), 500, True),
+        ((-2.5, 2.5), (1, 5), 12, True),
+        ((1.2, 6.5), (2, 4.9), 12, False),
+        ((1.2, 6.5), (1, 7), 500, False),
+    ],
+)
+def test_scales_that_clash_are_refused(first, second, count, clash):
+    def rated(low, high, bounds=None):
+        ranges = {"valence": {"low": low, "high": high, "count": count}}
+        return SimpleNamespace(targets=[Target("valence", Kind.NUMBER, bounds=bounds)], ranges=ranges)
+
+    with pytest.raises(EmotionError, match="::rating_scale") if clash else contextlib.nullcontext():
+        records.check_scales([rated(*first), rated(*second)])
+    records.check_scales([rated(*first, (1, 10)), rated(*second, (1, 10))])
+    with pytest.raises(EmotionError, match="stated scale in data set 2"):
+        records.check_scales([rated(*first), rated(*second, (1, 10))])

@@ -10,9 +10,7 @@ from emotion_tf import labels
 from emotion_tf.data import records, rows
 from emotion_tf.errors import EmotionError
 from emotion_tf.tfrecords import layouts
-from emotion_tf.training import plan
-from emotion_tf.training.cluster import Cluster
-from emotion_tf.training.recipe import Recipe
+from emotion_tf.training.material import Material
 from tests import emotic
 
 OPTIONS, NAN = layouts.SourceOptions(), np.nan
@@ -97,8 +95,17 @@ def test_annotations_mat_with_every_trap(original):
     assert (
         made.remarks["with a box clipped to the picture"] == made.remarks["of val in pictures that train has too"] == 1
     )
-    (calibration,) = plan.make([made], Recipe(), Cluster()).calibration
+    (calibration,) = Material.of([made], 0.1).calibration
     assert calibration.labels["valence"][calibration.kept].tolist() == [[4]]
+
+
+def test_archives_that_unpack_into_a_folder_of_their_own_name(original):
+    expected = layouts.read("emotic", original, OPTIONS).examples
+    for name in ("Annotations", "emotic"):
+        (original / name).rename(original / "moved")
+        (original / name).mkdir()
+        (original / "moved").rename(original / name / name)
+    assert layouts.read(layouts.layout_of(original), original, OPTIONS).examples == expected
 
 
 def test_the_converters_csv_gives_each_person_their_own_face(people_records):
@@ -145,8 +152,10 @@ def test_kaggles_csv_and_arrays(tmp_path):
         np.save(tmp_path / f"img_arrs/crop{index}.npy", np.asarray(image.crop(box).resize((128, 128))))
         ticks = [float(each == name) for each in header[8:]]
         table.append(["a.jpg", 128, 96, "Kid", "Male", 3, 4, "", *ticks, *box, f"arr{index}.npy", f"crop{index}.npy"])
-    with (tmp_path / "annots_arrs/annot_arrs_extra_train.csv").open("w", newline="") as file:
-        csv.writer(file).writerows(table)
+    for name, lines in (("train", table), ("extra_train", table[:2])):
+        with (tmp_path / f"annots_arrs/annot_arrs_{name}.csv").open("w", newline="") as file:
+            csv.writer(file).writerows(lines)
+    assert len(layouts.read("emotic", tmp_path / "annots_arrs/annot_arrs_extra_train.csv", OPTIONS).examples) == 1
     made = records.open_or_prepare(tmp_path, OPTIONS)
     assert people_in(made, "train") == [
         ("arr0.npy", emotic.BOXES[0], ["Affection"], ["3.0", "4.0", "nan"]),

@@ -48,3 +48,12 @@ def test_a_bad_row_is_named(tmp_path, row, cause):
     (tmp_path / "fer.csv").write_text("emotion,pixels,Usage\n" + ",".join(row))
     with pytest.raises(EmotionError, match=f"line 2.*{cause}"):
         layouts.read("fer2013", tmp_path / "fer.csv", OPTIONS)
+
+
+def test_kaggles_folder_of_several_tables(tmp_path):
+    (tmp_path / "train.csv").write_text("emotion,pixels\n" + ",".join(ROWS[0][:2]))
+    (tmp_path / "test.csv").write_text("pixels\n" + ROWS[1][1])
+    assert len(layouts.read(layouts.layout_of(tmp_path), tmp_path, OPTIONS).examples) == 1
+    (tmp_path / "icml_face_data.csv").write_text("\n".join(["emotion, pixels, Usage", *map(",".join, ROWS)]))
+    listing = layouts.read(layouts.layout_of(tmp_path), tmp_path, OPTIONS)
+    assert [example.split for example in listing.examples] == ["train", "val", "test"]
