@@ -8,10 +8,10 @@ from typing import TypeAlias
 
 import cv2
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageOps
 
 from emotion_tf.cache import downloads
-from emotion_tf.detection import face_crops
+from emotion_tf.detection import face_crops, pairing
 from emotion_tf.errors import EmotionError
 from emotion_tf.media import boxes
 from emotion_tf.system.progress import log
@@ -28,7 +28,8 @@ Detector: TypeAlias = Callable[[np.ndarray], np.ndarray]
 
 _SEARCH_SIDE, _SEARCH_MARGIN, _MIN_CONFIDENCE = 256, 0.08, 0.7
 # Below this many pixels of the picture, an expression would be a guess: at 14, most faces read as sad.
-_MIN_FACE_PIXELS = 20
+_MIN_FACE_PIXELS = 14
+_BORDER, _SAME_INSIDE = 40, 0.6
 _COORDINATES = np.arange(15) != 4
 
 
@@ -71,50 +72,51 @@ class YuNet:
         return np.column_stack([rows[:, :2], rows[:, :2] + rows[:, 2:4], rows[:, -1], rows[:, 4:-1]])
 
 
-def finder() -> Callable[[Image.Image, np.ndarray], list[Face | None]] | None:
-    """`find` with YuNet, or None with a note on stderr where that cannot be had."""
+def detector() -> Detector | None:
+    """YuNet, or None with a note on stderr where that cannot be had."""
     try:
-        return functools.partial(find, YuNet())
+        return YuNet()
     except EmotionError as error:
         log.warning("No face detector, so people are read from body and context alone. %s", error)
         return None
 
 
+def finder() -> Callable[[Image.Image, np.ndarray], list[Face | None]] | None:
+    """`find` with the `detector`, if there is one."""
+    return functools.partial(find, detect) if (detect := detector()) else None
+
+
 def find(detect: Detector, image: Image.Image, bodies: np.ndarray) -> list[Face | None]:
-    """Each boxed person's face. The likeliest pairs are settled first, and no face goes to two people."""
+    """The face in each box, given in fractions. Two boxes on one person share theirs."""
     in_pixels = boxes.in_pixels(bodies, image.size)
-    pairs = [
-        (misfit, person, face)
-        for person, body in enumerate(in_pixels)
-        for face in search(detect, image, body)
-        if np.isfinite(misfit := _misfit(face, body))
-    ]
-    chosen: dict[int, np.ndarray] = {}
-    for _, person, face in sorted(pairs, key=lambda pair: pair[0]):
-        # Two boxes that are nearly one are the same person twice, and may share.
-        rivals = [row[:4] for other, row in chosen.items() if boxes.iou(in_pixels[other], in_pixels[person]) < 0.9]
-        if person not in chosen and all(boxes.iou(box, face[:4]) < 0.3 for box in rivals):
-            chosen[person] = face
-    return [Face.cut(image, chosen[person]) if person in chosen else None for person in range(len(bodies))]
+    rows = around(detect, image, in_pixels)
+    return [None if face is None else readable(image, rows[face]) for face, _ in pairing.pair(rows, in_pixels)]
 
 
-def search(detect: Detector, image: Image.Image, body: np.ndarray) -> np.ndarray:
-    margin = _SEARCH_MARGIN * (body[2:] - body[:2])
-    corner, end = np.maximum(body[:2] - margin, 0), np.minimum(body[2:] + margin, image.size)
-    size = np.maximum(np.rint((end - corner) * _SEARCH_SIDE / (end - corner).max()), 1).astype(int)
-    found = detect(np.asarray(image.resize(tuple(size), Image.Resampling.BILINEAR, (*corner, *end))))
-    found[:, _COORDINATES] = found[:, _COORDINATES] * np.tile((end - corner) / size, 7) + np.tile(corner, 7)
+def readable(image: Image.Image, row: np.ndarray) -> Face | None:
+    return Face.cut(image, row) if (row[2:4] - row[:2]).max() >= _MIN_FACE_PIXELS else None
+
+
+def around(detect: Detector, image: Image.Image, regions: np.ndarray) -> np.ndarray:
+    """The faces in these regions, each once, surest first. Each region is enlarged, which finds its small faces."""
+    rows = np.vstack([np.empty((0, len(_COORDINATES))), *(search(detect, image, region) for region in regions)])
+    rows = rows[np.argsort(-rows[:, 4], kind="stable")]
+    kept: list[int] = []
+    for index, row in enumerate(rows):
+        if not (pairing.inside(row[:4], rows[kept, :4]) > _SAME_INSIDE).any():
+            kept.append(index)
+    return rows[kept]
+
+
+def search(detect: Detector, image: Image.Image, region: np.ndarray) -> np.ndarray:
+    """The detector's rows for one region, in the picture's pixels."""
+    margin = _SEARCH_MARGIN * (region[2:] - region[:2])
+    corner, end = np.maximum(region[:2] - margin, 0), np.minimum(region[2:] + margin, image.size)
+    # YuNet misses a face that fills its view, so a tight crop is tried again with black around it.
+    for border in (0, _BORDER) if (end - corner).prod() > 0.8 * image.width * image.height else (0,):
+        size = np.maximum(np.rint((end - corner) * (_SEARCH_SIDE - 2 * border) / (end - corner).max()), 1).astype(int)
+        seen = image.resize(tuple(size), Image.Resampling.BILINEAR, (*corner, *end))
+        if len(found := detect(np.asarray(ImageOps.expand(seen, border)))):
+            break
+    found[:, _COORDINATES] = (found[:, _COORDINATES] - border) * np.tile((end - corner) / size, 7) + np.tile(corner, 7)
     return found
-
-
-def _misfit(face: np.ndarray, body: np.ndarray) -> float:
-    """Low for a large face at the top centre of the box; infinite for one that cannot be this person's."""
-    (width, height), side = body[2:] - body[:2], (face[2:4] - face[:2]).max()
-    drop, share = max(face[1] - body[1], 0) / height, side / max(width, height)
-    outside = boxes.shared_area(face[:4], body) < 0.7 * min(boxes.area(face[:4]), boxes.area(body))
-    # Someone who lies down may have their face at any height.
-    too_low = drop > 0.4 and height > 0.7 * width
-    if outside or too_low or share < 0.06 or side < _MIN_FACE_PIXELS:
-        return np.inf
-    off_centre = abs(face[0] + face[2] - body[0] - body[2]) / (2 * width)
-    return 2 * drop + 1.5 * off_centre - 0.5 * np.log(share) - face[4]

@@ -27,7 +27,7 @@ def test_someone_turned_away_does_not_take_another_persons_face():
     turned_away, behind = [50, 10, 250, 390], [190, 20, 260, 200]
     assert found([[208, 24, 242, 60]], [turned_away, behind]) == [None, 0]
     assert found([[100, 300, 150, 350]], [turned_away]) == [None]
-    assert found([[140, 20, 155, 35]], [turned_away]) == [None]
+    assert found([[140, 20, 150, 30]], [turned_away]) == [None]
 
 
 def test_a_face_at_the_edge_is_squared_and_padded_not_stretched():
@@ -61,3 +61,7 @@ def test_yunet_finds_a_real_face(real_face_detector):
     image = Image.open(pictures.PORTRAIT)
     face, nothing = faces.finder()(image, np.array([[0, 0, 1, 1], [0, 0.7, 1, 1]]))
     assert boxes.iou(boxes.in_pixels(face.box, image.size), np.array([175, 110, 355, 335])) > 0.6 and nothing is None
+
+
+def test_two_given_boxes_on_one_person_share_a_face_and_leave_the_neighbours():
+    assert found([[130, 20, 180, 80], [220, 60, 260, 110]], [[60, 10, 250, 390], [70, 12, 265, 160]]) == [0, 0]
