@@ -4,11 +4,10 @@ import numpy as np
 import tensorflow as tf
 
 from emotion_tf.framing import FACE_SIDE, Framing
+from emotion_tf.media import tensor_exif
 from emotion_tf.media.images import MAX_PIXELS
 
 _JPEG_REDUCTIONS = (1, 2, 4, 8)
-_APP1, _START_OF_SCAN, _ORIENTATION_TAG = 0xE1, 0xDA, 0x0112
-_EXIF = np.frombuffer(b"Exif\0\0", np.uint8).astype(np.int64)
 _LUMA = (0.299, 0.587, 0.114)
 
 
@@ -16,11 +15,11 @@ def decode(encoded: tf.Tensor, side: int) -> tuple[tf.Tensor, tf.Tensor]:
     """Upright RGB pixels, perhaps reduced towards a short `side`, and the full (width, height)."""
 
     def from_jpeg() -> tuple[tf.Tensor, tf.Tensor]:
-        shape, orientation = tf.io.extract_jpeg_shape(encoded, tf.int64)[:2], exif_orientation(encoded)
+        shape = tf.io.extract_jpeg_shape(encoded, tf.int64)[:2]
         limit = f"the picture is over the limit of {MAX_PIXELS // 1_000_000} megapixels"
         with tf.control_dependencies([tf.Assert(tf.reduce_prod(shape) <= MAX_PIXELS, [limit])]):
             image = reduced_jpeg(encoded, tf.pad(tf.cast(shape, tf.int32), [[2, 0]]), side)
-        return _upright(image, orientation), tf.cast(tf.where(orientation > 4, shape, shape[::-1]), tf.int32)
+        return image, tf.cast(shape, tf.int32)
 
     def from_others() -> tuple[tf.Tensor, tf.Tensor]:
         # A palette's transparency shows only if alpha is asked for, and GIF and BMP refuse to be asked.
@@ -28,10 +27,12 @@ def decode(encoded: tf.Tensor, side: int) -> tuple[tf.Tensor, tf.Tensor]:
         image = tf.cond(
             is_png, lambda: tf.io.decode_png(encoded, 4), lambda: tf.io.decode_image(encoded, expand_animations=False)
         )
-        return _on_white(image), tf.shape(image)[1::-1]
+        return _on_white(image), tf.shape(image)[:2]
 
-    image, size = tf.cond(tf.io.is_jpeg(encoded), from_jpeg, from_others)
-    return tf.ensure_shape(image, (None, None, 3)), size
+    image, shape = tf.cond(tf.io.is_jpeg(encoded), from_jpeg, from_others)
+    orientation = tensor_exif.orientation(encoded)
+    image = _upright(tf.ensure_shape(image, (None, None, 3)), orientation)
+    return tf.ensure_shape(image, (None, None, 3)), tf.where(orientation > 4, shape, shape[::-1])
 
 
 def reduced_jpeg(encoded: tf.Tensor, window: tf.Tensor, side: int, lenient: bool = False) -> tf.Tensor:
@@ -65,40 +66,6 @@ def _on_white(image: tf.Tensor) -> tf.Tensor:
         return tf.cast(tf.cast(colour, tf.float32) * alpha + 255.5 - 255 * alpha, tf.uint8)
 
     return tf.cond(channels % 2 == 0, blended, lambda: colour)
-
-
-def exif_orientation(jpeg: tf.Tensor) -> tf.Tensor:
-    """From 1 to 8; 1 where there is none, or it cannot be read."""
-    content = tf.io.decode_raw(jpeg, tf.uint8)
-    length = tf.size(content, tf.int64)
-
-    def at(positions: tf.Tensor) -> tf.Tensor:
-        return tf.cast(tf.gather(content, tf.clip_by_value(positions, 0, length - 1)), tf.int64)
-
-    def is_exif(start: tf.Tensor) -> tf.Tensor:
-        return (at(start + 1) == _APP1) & tf.reduce_all(at(start + 4 + np.arange(6)) == _EXIF)
-
-    def goes_on(start: tf.Tensor) -> tf.Tensor:
-        return (start < length) & (at(start) == 0xFF) & (at(start + 1) != _START_OF_SCAN) & ~is_exif(start)
-
-    def next_segment(start: tf.Tensor) -> list[tf.Tensor]:
-        return [start + tf.where(at(start + 1) == 0xFF, np.int64(1), 2 + at(start + 2) * 256 + at(start + 3))]
-
-    (segment,) = tf.while_loop(goes_on, next_segment, [tf.constant(2, tf.int64)])
-    tiff = segment + 10
-
-    def number(positions: tf.Tensor, size: int) -> tf.Tensor:
-        powers = 256 ** np.arange(size)
-        weights = tf.where(at(tiff) == ord("I"), powers, powers[::-1])
-        return tf.reduce_sum(at(positions[..., None] + np.arange(size)) * weights, axis=-1)
-
-    directory = tiff + number(tiff + 4, 4)
-    entries = directory + 2 + 12 * tf.range(number(directory, 2) * tf.cast(is_exif(segment), tf.int64))
-    stated = tf.boolean_mask(entries, number(entries, 2) == _ORIENTATION_TAG)
-    # Its type is SHORT by the standard, but some software writes LONG.
-    values = tf.where(number(stated + 2, 2) == 4, number(stated + 8, 4), number(stated + 8, 2))
-    found = tf.concat([values, np.ones(1, np.int64)], axis=0)[0]
-    return tf.where((found >= 1) & (found <= 8), found, np.int64(1))
 
 
 def _upright(image: tf.Tensor, orientation: tf.Tensor) -> tf.Tensor:
