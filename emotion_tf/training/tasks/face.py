@@ -24,7 +24,7 @@ from emotion_tf.training.tasks.task import PIXEL_FLAGS, Setup
 from emotion_tf.training.units import Units
 from emotion_tf.vectors import Vectors
 
-PACE = Pace(epochs=14, batch_size=64, learning_rate=1e-3, warm_up=0.08)
+PACE = Pace(epochs=12, batch_size=64, learning_rate=1e-3, warm_up=0.08)
 # The share of each label that is spread over all classes, since raters often disagree on a face.
 _SMOOTHING = 0.1
 _UNCLEAR_ABOVE = 0.5
