@@ -6,21 +6,18 @@ import os
 import sys
 import warnings
 from collections.abc import Callable
-from pathlib import Path
 
 from absl import app, flags
 from absl import logging as absl_logging
 
+from emotion_tf.api import flagfiles
 from emotion_tf.errors import EmotionError
 from emotion_tf.system import framework
 from emotion_tf.system.progress import log
 
-_PACKAGE = Path(__file__).parents[1]
-# In a clone made without links, as on Windows, the package's `flags` is only a text file.
-FLAGFILES = _PACKAGE / "flags" if (_PACKAGE / "flags").is_dir() else _PACKAGE.parent / "flags"
 _PATH_FLAGS = (
     *("data", "model", "draw", "output", "probe", "records", "run", "source", "boxes", "files", "contact_sheet"),
-    *("context", "body", "face", "label_table"),
+    *("context", "body", "face", "label_table", "pictures"),
 )
 SOME_FAILED, REFUSED, INTERRUPTED, PIPE_CLOSED = 1, 2, 130, 141
 
@@ -71,13 +68,7 @@ def _with_installed_flagfiles(argv: list[str]) -> list[str]:
     for argument in arguments:
         flag, equals, name = argument.partition("=")
         if flag in ("--flagfile", "-flagfile"):
-            path = Path(name if equals else next(arguments, "")).expanduser()
-            if not path.is_file() and path.parent in (Path(), Path("flags")):
-                path = FLAGFILES / f"{path.name.removesuffix('.flags')}.flags"
-                if not path.is_file():
-                    installed = ", ".join(sorted(file.stem for file in FLAGFILES.glob("*.flags")))
-                    raise EmotionError(f"no flagfile {path.stem!r} here, or among those installed: {installed}")
-            argument = f"--flagfile={path}"
+            argument = f"--flagfile={flagfiles.locate(name if equals else next(arguments, ''))}"
         resolved.append(argument)
     return resolved
 

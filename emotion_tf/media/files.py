@@ -13,7 +13,7 @@ PICTURE_SUFFIXES = (
 )
 # Camera raw files pass for TIFF, but only their thumbnails would be read.
 _RAW_SUFFIXES = (".arw", ".cr2", ".dng", ".nef", ".nrw", ".orf", ".pef", ".rw2", ".srw")
-_VIDEO_SUFFIXES = (
+VIDEO_SUFFIXES = (
     *(".mp4", ".m4v", ".mov", ".3gp", ".mkv", ".webm", ".avi"),
     *(".mpg", ".mpeg", ".mts", ".m2ts", ".wmv", ".flv", ".ogv"),
     *(".qt", ".3g2", ".f4v", ".asf", ".divx", ".vob", ".m2t", ".mxf", ".ts"),
@@ -25,7 +25,7 @@ OTHER_FILE, VIDEO = "other file", "video"
 
 def is_video(path: str) -> bool:
     name = path.lower()
-    if not name.endswith(_VIDEO_SUFFIXES) or not os.path.isfile(path) or images.has_picture_header(path):
+    if not name.endswith(VIDEO_SUFFIXES) or not os.path.isfile(path) or images.has_picture_header(path):
         return False
     with contextlib.suppress(OSError), open(path, "rb") as file:
         return not name.endswith(_SHARED_SUFFIXES) or b"\0" in file.read(4096)
