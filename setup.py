@@ -7,7 +7,7 @@ ROOT = Path(__file__).parent
 # These live at the top level and install inside the package. Links in emotion_tf/ mirror that in a checkout.
 NESTED = {"emotion_tf.tfrecords": "tfrecords", "emotion_tf.flags": "flags"}
 FOLDERS = {".".join(path.parent.relative_to(ROOT).parts) for path in ROOT.glob("emotion_tf/**/__init__.py")}
-KERAS_CV = "keras-cv>=0.9,<0.10"
+BEAM, KERAS_CV = "apache-beam>=2.79,<3", "keras-cv>=0.9,<0.10"
 SERVE = ["python-multipart>=0.0.37,<0.1", "starlette>=1.11,<2", "uvicorn>=0.58,<1"]
 
 setup(
@@ -63,7 +63,10 @@ setup(
         "cv": [KERAS_CV],
         "serve": SERVE,
         "profile": ["xprof>=2.24,<3"],
+        "beam": [BEAM],
+        "benchmarks": ["openvino"],
         "dev": [
+            BEAM,
             KERAS_CV,
             *SERVE,
             "hypothesis>=6.179,<7",
