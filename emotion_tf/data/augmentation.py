@@ -19,6 +19,7 @@ _IMAGE = {"image": tf.io.FixedLenFeature((), tf.string)}
 _PEOPLE = {
     "people/box": tf.io.FixedLenSequenceFeature((4,), tf.float32, allow_missing=True),
     "people/face": tf.io.FixedLenSequenceFeature((), tf.string, allow_missing=True),
+    "people/portrait": tf.io.FixedLenSequenceFeature((), tf.string, allow_missing=True),
 }
 # From a picture's height and width to the (top, left, height, width) to cut out.
 Window = Callable[[tf.Tensor, tf.Tensor], tf.Tensor]
@@ -66,6 +67,14 @@ def augment(encoded: tf.Tensor, seed: tf.Tensor, framing: Framing, min_area: flo
 
 def _as_face(grey: tf.Tensor, framing: Framing) -> tf.Tensor:
     return tf.tile(tf.image.resize(grey, (framing.size, framing.size)), (1, 1, 3))
+
+
+def _portrait(portraits: tf.Tensor, place: tf.Tensor, otherwise: tf.Tensor) -> tf.Tensor:
+    """Records before format 3 have none at all."""
+    encoded = tf.strings.reduce_join(portraits[place : place + 1])
+    return tf.cond(
+        encoded == b"", lambda: otherwise, lambda: tf.image.resize(tf.io.decode_jpeg(encoded, 3), otherwise.shape[:2])
+    )
 
 
 def _finished(pixels: tf.Tensor, flip: tf.Tensor) -> tf.Tensor:
@@ -117,6 +126,8 @@ def person_batches(
                 own, spare = fields["people/face"][place], tf.constant(spare_faces)[row % len(spare_faces)]
                 grey = tf.io.decode_raw(tf.where(own == b"", spare, own), tf.uint8)
                 found[view] = _as_face(tf.reshape(grey, (FACE_SIDE, FACE_SIDE, 1)), framing)
+                if framing.portrait:
+                    found[view] = _portrait(fields["people/portrait"], place, found[view])
             else:
                 box = fields["people/box"][place] if view == BODY else tf.constant([0.0, 0, 1, 1])
                 found[view] = cut(

@@ -40,15 +40,16 @@ def test_pixels_match_pillows_crop_of_the_same_box(kind, size):
     assert flips == {False, True}
 
 
-def test_people_stream_as_the_crops_that_prediction_cuts(people_records):
+@pytest.mark.parametrize("face", [Framing(48, face=True), Framing(48, portrait=True)])
+def test_people_stream_as_the_crops_that_prediction_cuts(people_records, face):
     part = rows.Rows.of(people_records, "train")
-    views = {"context": Framing(32), "body": Framing(24), "face": Framing(48, face=True)}
+    views = {"context": Framing(32), "body": Framing(24), "face": face}
     numbers, spare = np.arange(len(part)), bytes([7]) * 48**2
     feed = feeding.Feed(len(part))
     ((inputs, labels),) = augmentation.person_batches([part], {}, {"row": numbers}, views, [spare], 0, feed).take(1)
     assert sorted(labels["row"].numpy()) == numbers.tolist() and 0 < part.faces.sum() < len(part)
     for view, framing in views.items():
-        crops = [crop for crop in features.crops_of([part], view) for _ in range(crop.rows)]
+        crops = [crop for crop in features.crops_of([part], view, framing.portrait) for _ in range(crop.rows)]
         for found, row in zip(inputs[view].numpy(), labels["row"].numpy(), strict=True):
             expected = (
                 framing.pixels(crops[row].image()).astype(float) if crops[row].image else np.full((48, 48, 3), 7.0)
