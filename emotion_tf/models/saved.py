@@ -38,11 +38,11 @@ def trunk_identity(spec: Trunk, checksums: Mapping[str, str], view: str) -> str:
     return "/".join(filter(None, (identity, checksums.get(stored.trunk_ranges(view)))))
 
 
-def text_tower(model: ModelFolder) -> TextTower | None:
+def text_tower(model: ModelFolder, view: str = PICTURE) -> TextTower | None:
     """None also where the trunk was trained, since words then no longer line up with it."""
-    if model.manifest.head.is_mbn or stored.trunk_weights(PICTURE) in model.checksums:
+    if view not in model.manifest.trunks or stored.trunk_weights(view) in model.checksums:
         return None
-    return registry.find(model.manifest.picture.backbone).text
+    return registry.find(model.manifest.trunks[view].backbone).text
 
 
 def head(model: ModelFolder) -> "keras.Model":
