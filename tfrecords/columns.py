@@ -81,6 +81,8 @@ def single_names(column: Column) -> list[str | None]:
 
 def as_class(column: Column) -> Labelled:
     target, values = class_labels(column.name, single_names(column))
+    if not target.classes:
+        raise EmotionError(f"column {column.name!r} is empty")
     return Labelled(target, np.array(values))
 
 
@@ -163,5 +165,5 @@ def _codes(known: np.ndarray, rating: bool) -> np.ndarray:
     rest = known[~suspect]
     far = np.abs(known) > (_FAR + 1) * max(np.abs(rest).max(), 1)
     # A scale with two sides has a zero, or more than one number below it.
-    alone_below = len(rest) >= _ENOUGH and (rest.min() > 0 or (rest.min() == 0 and rest.max() > 5))
+    alone_below = len(rest) >= _ENOUGH and np.ptp(rest) > 0 and (rest.min() > 0 or (rest.min() == 0 and rest.max() > 5))
     return known[suspect & (far | ((known < 0) & alone_below))]

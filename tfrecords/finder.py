@@ -55,8 +55,8 @@ class Finder:
                 return None
             path = fitting[0]
             self.found_by_name += 1
-            self._check_one_name(cell, path)
-        return Path(path).as_posix()
+        self._check_one_name(cell, path := Path(path).as_posix())
+        return path
 
     def _check_one_name(self, cell: str, path: str) -> None:
         if (folder := _parts(cell)[-2:-1]) and _parts(first := self._first_names.setdefault(path, cell))[

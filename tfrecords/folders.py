@@ -14,6 +14,7 @@ from emotion_tf.tfrecords.listing import Example, Listing, class_labels
 SYSTEM_FOLDERS = (".", "__MACOSX", "@eaDir")
 _LAYOUT = "<class>/<picture> or <split>/<class>/<picture>"
 _CONTAINER = re.compile(r"(.*[ _-])?(images?|imgs?|photos|pictures|pics|data|dataset)", re.IGNORECASE)
+_BATCH = re.compile(r"(batch|part|day|session|shoot|set|images|video)[ _-]?\d+|\d{4}[\d _-]*", re.IGNORECASE)
 _UNLABELLED = re.compile(r"(.*[ _-])?(pred|predict|predictions?|unlabell?ed)", re.IGNORECASE)
 _EMOTION_WORDS = {*map(labels.fold, (*labels.EMOTIONS, *labels.FER_CLASSES, *labels.CATEGORIES)), "joy"}
 
@@ -26,7 +27,7 @@ def has_classes(root: Path) -> bool:
         classes = read(root).targets[0].classes
     except EmotionError:
         return False
-    return len(classes) > 1 and not any(map(_CONTAINER.fullmatch, classes))
+    return len(classes) > 1 and not any(map(_CONTAINER.fullmatch, classes)) and not all(map(_BATCH.fullmatch, classes))
 
 
 def read(root: Path) -> Listing:

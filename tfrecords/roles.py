@@ -14,7 +14,7 @@ from emotion_tf.tfrecords.sheet import Column, Sheet
 
 _NOT_LABELS = (
     *("id", "index", "unnamed:_0", "width", "height", "url", "notes", "note", "comment", "comments"),
-    *("annotation_id", "image_id", "task_id", "created_at", "updated_at", "lead_time"),
+    *("annotation_id", "image_id", "task_id", "created_at", "updated_at", "lead_time", "remark", "remarks"),
 )
 _RATER = re.compile(
     r"(rater|annotator|label+er|coder|judge|worker|participant|respondent|reviewer|user)_?(id|name|email)?"

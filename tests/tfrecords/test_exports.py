@@ -174,3 +174,9 @@ def test_class_folders_win_over_a_table_beside_them(tmp_path):
     pictures.write(tmp_path, ["awe/0.jpg", "fear/0.jpg"])
     (tmp_path / "credits.csv").write_text("path,by\nawe/0.jpg,Ann\n")
     assert listing_of(tmp_path).targets[0].classes == ("awe", "fear")
+
+
+def test_a_table_wins_over_folders_that_are_only_batches(tmp_path):
+    pictures.write(tmp_path, ["batch1/0.jpg", "batch2/1.jpg"])
+    (tmp_path / "labels.csv").write_text("path,mood\n0.jpg,awe\n1.jpg,fear\n")
+    assert listing_of(tmp_path).targets[0].classes == ("awe", "fear")

@@ -117,6 +117,7 @@ def test_flags_settle_doubt_and_map_the_scale(read):
         ("path,mood\nq/z.jpg,calm\n", {}, "--pictures"),
         (table("mood", ["awe"] * 9 + ["awe;fear"] + ["fear"] * 9), {}, "line 11: 'awe;fear'"),
         (table("mood", ["awe", "fear", "awe / fear"]), {}, "line 4: 'awe / fear'"),
+        (table("mood,tag", [",a"]), {"class_columns": "mood"}, "'mood' is empty"),
         (table("valence", [1, 2, -99, 5]), {}, "line 4: -99.*--missing_values=-99"),
         (table("valence", [1.5, 2, 999, 95]), {}, "line 4: 999"),
         (table("valence", [*range(1, 8), 3, -1]), {}, "line 10: -1"),
@@ -162,6 +163,8 @@ def test_encodings_are_read_and_a_guess_is_announced(read, caplog, word, saved_a
         (table("valence", [1, -99, 5]), {"missing_values": "-99"}, [[1], [5]]),
         (table("valence", [1, -99, 5]), {"missing_values": "none"}, [[1], [-99], [5]]),
         (table("valence", [-3, -1, "\u22122", 0, 1, 2, 3, 3, 3]), {}, [[x] for x in (-3, -1, -2, 0, 1, 2, 3, 3, 3)]),
+        (table("valence", [-1, 1] * 9), {}, [[-1], [1]] * 9),
+        (table("mood,remarks", ["a,checked", "b,"]), {}, [[0], [1]]),
         (table("valence", [10, 99, 40]), {}, [[10], [99], [40]]),
         (table("stars", [3, "3,5", 4], ";"), {}, [[3], [3.5], [4]]),
         (table("mood,tag", ["awe,x", "fear,z"]), {"class_columns": "mood"}, [[0], [1]]),
@@ -197,8 +200,9 @@ def test_a_name_is_never_matched_to_the_wrong_picture(read, tmp_path):
     assert read("path,mood\na,calm\n", pictures=tmp_path / "q").root == tmp_path / "q"
     with pytest.raises(EmotionError, match="fits 2 pictures"):
         read("path,mood\na.jpg,calm\n")
-    with pytest.raises(EmotionError, match="both fit only"):
-        read("path,mood\nmay/d.jpg,calm\njune/d.jpg,eerie\n")
+    for folder in ("may", "p"):
+        with pytest.raises(EmotionError, match="both fit only"):
+            read(f"path,mood\n{folder}/d.jpg,calm\njune/d.jpg,eerie\n")
 
 
 def test_numbered_pictures_are_not_mistaken_for_ratings(read):
