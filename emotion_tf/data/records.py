@@ -35,7 +35,7 @@ class Records:
 
     With `people`, a record is a picture, and `sizes`, `skipped` and `remarks` count the people in them. The `voted`
     targets have shares as well as labels. `agreement` is the raters', by split and target, as are the
-    `counts` of each class. `ranges` are those of the numbers.
+    `counts` of each class. `ranges` are those of the numbers. `root` is the folder that paths are relative to.
     """
 
     path: Path
@@ -52,6 +52,7 @@ class Records:
     agreement: dict[str, dict[str, dict[str, float]]] = dataclasses.field(default_factory=dict)
     counts: census.Counts = dataclasses.field(default_factory=dict)
     ranges: census.Figures = dataclasses.field(default_factory=dict)
+    root: str = ""
     weight: float = 1.0
     lease: leases.Lease | None = dataclasses.field(default=None, compare=False, repr=False)
 
@@ -174,7 +175,7 @@ def _cached(source: Path, options: SourceOptions) -> Records:
     path = slot / f"{surveyed.fingerprint[:24]}.{FORMAT_VERSION}"
     with atomic.locked(slot, wait=True):
         records = Records.open(path) if (path / SUMMARY).exists() else _write(layout, surveyed, path)
-        records = dataclasses.replace(records, lease=leases.Lease(path))
+        records = dataclasses.replace(records, root=os.path.abspath(surveyed.listing.root), lease=leases.Lease(path))
         leases.remove_unleased(slot)
     return records
 
@@ -228,6 +229,7 @@ def _write(layout: str, surveyed: survey.Survey, path: Path) -> Records:
             agreement=census.agreements(targets, examples),
             counts=census.class_counts(targets, examples),
             ranges=census.ranges(targets, examples),
+            root=os.path.abspath(surveyed.listing.root),
         )
         fields = {"format_version": FORMAT_VERSION, **dataclasses.asdict(records)}
         del fields["path"], fields["weight"], fields["lease"]

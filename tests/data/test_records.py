@@ -147,7 +147,7 @@ def test_raters_count_once_and_the_summary_shows_classes_and_agreement(source):
     lines = [f"{row},r{rater},{name}" for row, names in votes.items() for rater, name in enumerate(names)]
     (source / "labels.csv").write_text("\n".join(["path,split,rater,mood", *lines]))
     made = records.Records.open(records.open_or_prepare(source / "labels.csv", OPTIONS).path)
-    assert made.sizes == {"train": 2, "val": 1}
+    assert (made.sizes, made.root) == ({"train": 2, "val": 1}, str(source))
     assert made.agreement["train"] == {"mood": {"raters": 3, "top1": pytest.approx(2 / 3)}}
     shown = [" ".join(line.split()) for line in made.describe().splitlines()]
     assert shown[1:6] == ["mood train val", "a 2 0", "b 0 0", "c 0 1", "No training picture has the mood b, c"]
