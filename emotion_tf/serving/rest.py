@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from emotion_tf.errors import EmotionError, PictureError
-from emotion_tf.framing import FACE_SIDE, Framing
 from emotion_tf.inference import jobs
 from emotion_tf.inference.analysis import Analysis, Job
 from emotion_tf.inference.predictor import Predictor
@@ -174,7 +173,7 @@ def _face(encoded: bytes, limits: Limits) -> np.ndarray | None:
         return None
     try:
         limits.check_size(*images.size_of(encoded))
-        return Framing(FACE_SIDE, face=True).pixels(images.decode(encoded).image)
+        return np.asarray(images.decode(encoded).image)
     except PictureError as error:
         raise BadRequest(f"a face crop: {error}") from error
 
