@@ -1,6 +1,7 @@
 """usage: emotion-tf COMMAND [flags]
 
   predict    read the emotion in pictures, videos and folders
+  report     turn scores into one HTML file, with charts and a gallery
   prepare    turn labelled pictures into TFRecords
   train      train a model on your own labels
   evaluate   score a model on held-out labelled pictures
@@ -15,7 +16,7 @@ import sys
 
 import emotion_tf
 
-COMMANDS = ("predict", "prepare", "train", "evaluate", "export", "serve", "download")
+COMMANDS = ("predict", "report", "prepare", "train", "evaluate", "export", "serve", "download")
 
 
 def main() -> None:
