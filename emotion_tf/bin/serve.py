@@ -1,4 +1,4 @@
-"""Serves a model over HTTP: TensorFlow Serving's REST API, plain uploads, and a page to drop photos on.
+"""Serves a model over HTTP: TensorFlow Serving's REST API, plain uploads, and a page to drop photos and videos on.
 
   emotion-tf serve --port=8501
   curl --data-binary @photo.jpg 'http://localhost:8501/predict?people=true'
@@ -28,6 +28,7 @@ flags.DEFINE_list(
 )
 flags.DEFINE_integer("max_megabytes", Limits.max_megabytes, "The largest request body.", 1, flag_values=FLAGS)
 flags.DEFINE_integer("max_megapixels", Limits.max_megapixels, "The largest picture.", 1, 250, FLAGS)
+flags.DEFINE_integer("max_frames", Limits.max_frames, "The most video frames in a request.", 1, flag_values=FLAGS)
 flags.DEFINE_integer("queue", Limits.queue, "The requests to hold at once; further ones get 429.", 1, flag_values=FLAGS)
 shared_flags.define_threads(FLAGS)
 shared_flags.define_model(FLAGS)

@@ -3,7 +3,6 @@
 import json
 import socket
 from collections.abc import AsyncIterator
-from pathlib import Path
 from typing import Any
 
 import python_multipart.exceptions
@@ -20,25 +19,19 @@ from starlette.types import Receive, Scope, Send
 
 from emotion_tf.errors import EmotionError
 from emotion_tf.inference.predictor import Predictor
-from emotion_tf.serving import rest
+from emotion_tf.serving import rest, web_page
 from emotion_tf.serving.admission import Queue
 from emotion_tf.serving.limits import MAX_PICTURES, BadRequest, Limits
+from emotion_tf.serving.query import Query
 from emotion_tf.serving.uploads import Upload, Uploads
 from emotion_tf.serving.visitors import Visitors
 
-_PAGE = Path(__file__).with_name("page")
-_PAGE_FILES = {
-    "/": ("index.html", "text/html"),
-    "/page.js": ("page.js", "text/javascript"),
-    "/page.css": ("page.css", "text/css"),
-}
 _HEADERS = {
-    "Content-Security-Policy": "default-src 'self'; img-src data:; frame-ancestors 'none'",
+    "Content-Security-Policy": "default-src 'self'; img-src data: blob:; frame-ancestors 'none'",
     "X-Content-Type-Options": "nosniff",
 }
 # How long a stop waits for pictures that are being scored, and for clients to read their answers.
 _STOP_SECONDS = 10
-_SWITCHES = {"true": True, "1": True, "": True, "false": False, "0": False}
 
 
 class Service:
@@ -47,13 +40,15 @@ class Service:
     def __init__(self, model: Predictor, name: str, limits: Limits, visitors: Visitors) -> None:
         self.name, self._model, self._limits, self._visitors = name, model, limits, visitors
         self.queue, self._uploads = Queue(limits), Uploads(model, limits)
+        self._page_files = web_page.static_files(name, self._uploads)
         models = ("/v1/models/{name}/versions/{version}", "/v1/models/{name}")
         routes = [
             *(Route(f"{path}:predict", self._predict, methods=["POST"]) for path in models),
             *(Route(f"{path}/metadata", self._metadata) for path in models),
             *(Route(path, self._status) for path in models),
             Route("/predict", self._upload, methods=["POST"]),
-            *(Route(path, _page_file) for path in _PAGE_FILES),
+            Route("/page/predict", self._page_upload, methods=["POST"]),
+            *(Route(path, self._page_file) for path in self._page_files),
         ]
         app = Starlette(routes=routes, exception_handlers=dict.fromkeys((HTTPException, EmotionError), _failure))
         self._app = CORSMiddleware(app, sorted(visitors.origins), ("GET", "POST"))
@@ -77,18 +72,24 @@ class Service:
         return _json(answer)
 
     async def _upload(self, request: Request) -> Response:
-        options = {name: _SWITCHES.get(value.lower()) for name, value in request.query_params.items()}
-        if None in options.values() or options.keys() - {"people", "draw", "explain", "csv"}:
-            raise BadRequest("expected only people, draw, explain and csv in the query, each true or false")
-        people, draw, explain = (bool(options.get(name)) for name in ("people", "draw", "explain"))
+        query = Query.parse(request.query_params.multi_items())
         is_form = request.headers.get("content-type", "").lower().startswith("multipart/form-data")
         async with self.queue.admitted(request) as (body, ticket):
             files = await _form_files(request, body) if is_form else [(None, body)]
-            if options.get("csv"):
-                table = await self.queue.run(lambda: self._uploads.table(files, ticket, people))
+            if query.csv:
+                table = await self.queue.run(lambda: self._uploads.table(files, query, ticket))
                 return Response(table.encode(errors="replace"), headers=_HEADERS, media_type="text/csv")
-            records = await self.queue.run(lambda: self._uploads.records(files, ticket, people, draw, explain))
-        return _json(records if is_form else records[0])
+            records = await self.queue.run(lambda: self._uploads.records(files, query, ticket))
+        return _json(records if is_form or "timestamp" in records[0] else records[0])
+
+    async def _page_upload(self, request: Request) -> Response:
+        async with self.queue.admitted(request) as (body, ticket):
+            answer = await self.queue.run(lambda: web_page.answer(self._uploads, request.query_params, body, ticket))
+        return _json(answer)
+
+    async def _page_file(self, request: Request) -> Response:
+        text, kind = self._page_files[request.scope["path"]]
+        return Response(text, headers=_HEADERS | {"Cache-Control": "no-cache"}, media_type=kind)
 
     def _check_name(self, request: Request) -> None:
         if (request.path_params["name"], request.path_params.get("version", rest.VERSION)) != (self.name, rest.VERSION):
@@ -106,11 +107,6 @@ async def _form_files(request: Request, body: bytes) -> list[Upload]:
     except (MultiPartException, python_multipart.exceptions.FormParserError, LookupError) as error:
         raise BadRequest(f"the form cannot be read: {error}") from error
     return [(part.filename, await part.read()) for _, part in form.multi_items() if isinstance(part, UploadFile)]
-
-
-async def _page_file(request: Request) -> Response:
-    name, kind = _PAGE_FILES[request.scope["path"]]
-    return Response((_PAGE / name).read_bytes(), headers=_HEADERS, media_type=kind)
 
 
 async def _failure(_: Request, error: Exception) -> Response:
@@ -139,7 +135,8 @@ class Runner(uvicorn.Server):
 
     def __init__(self, service: Service) -> None:
         quiet: dict[str, Any] = {"log_level": "error", "access_log": False, "ws": "none", "lifespan": "off"}
-        super().__init__(uvicorn.Config(service, timeout_graceful_shutdown=_STOP_SECONDS, **quiet))
+        # Its own logging set-up would close every handler that the process has.
+        super().__init__(uvicorn.Config(service, log_config=None, timeout_graceful_shutdown=_STOP_SECONDS, **quiet))
         self._queue = service.queue
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:

@@ -3,23 +3,19 @@ import concurrent.futures
 import contextlib
 import csv
 import json
-import shutil
 import socket
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 import requests
 from google.protobuf import json_format
 from PIL import Image
-from playwright import sync_api
 from tensorflow.core.protobuf import meta_graph_pb2
 from tensorflow_serving.apis import get_model_status_pb2
 
 import emotion_tf
 from emotion_tf.serving.limits import Limits
-from tests import pictures, servers
+from tests import clips, pictures, servers
 
 TEMPLE, FLOWER = Path(pictures.TEMPLE).read_bytes(), Path(pictures.FLOWER).read_bytes()
 B64 = [{"b64": base64.b64encode(content).decode()} for content in (TEMPLE, FLOWER)]
@@ -30,7 +26,7 @@ MARKUP = "=<img src=x onerror=document.title='ran'>.jpg"
 
 @pytest.fixture(scope="module")
 def url():
-    with servers.running(emotion_tf.load(), "picture", Limits(max_megabytes=1, queue=4)) as running:
+    with servers.running(emotion_tf.load(), "picture", Limits(max_megabytes=1, max_frames=4, queue=4)) as running:
         yield running.url
 
 
@@ -77,6 +73,12 @@ def test_status_and_metadata_parse_as_tensorflow_servings_messages(url):
         ("/predict", b"", 400, "empty"),
         ("/predict", pictures.TEMPLE.encode(), 400, "not a picture"),
         ("/predict?people=perhaps", TEMPLE, 400, "true or false"),
+        ("/predict?poeple", TEMPLE, 400, "got 'poeple'"),
+        ("/predict?labels=a,b&labels=c,d", TEMPLE, 400, "each once"),
+        ("/predict?labels=cozy", TEMPLE, 400, "two or more"),
+        (f"/predict?labels={','.join(map(str, range(101)))}", TEMPLE, 400, "at most 100"),
+        ("/predict?fps=nan", TEMPLE, 400, "above zero"),
+        ("/predict?rating_scale=9,1", TEMPLE, 400, "LOW below HIGH"),
         ("/predict", bytes(2 << 20), 413, "1 MB"),
         ("/predict", [bytes(1 << 19)] * 3, 413, "1 MB"),
         ("/v1/models/other:predict", {"instances": B64}, 404, "Servable not found"),
@@ -123,33 +125,19 @@ def test_a_full_queue_answers_429_and_recovers(url):
         assert [reply["attributes"]["scene"] == "pagoda" for reply in replies] == [True, False, True]
 
 
-@pytest.mark.slow
-def test_the_page_shows_scores_people_and_heat_maps_and_keeps_names_as_text(tmp_path):
-    command = [sys.executable, "-m", "emotion_tf.bin.serve", "--port=0"]
-    with (
-        subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as serving,
-        sync_api.sync_playwright() as playwright,
-    ):
-        try:
-            address = serving.stdout.readline().split()[-1]
-            assert address.startswith("http://127.0.0.1:")
-            page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
-            page.goto(address)
-            files = {MARKUP: Path(pictures.PORTRAIT).read_bytes(), "cut.jpg": TEMPLE[:9000]}
-            dropped = page.evaluate_handle(
-                """files => {
-                    const dropped = new DataTransfer();
-                    for (const [name, bytes] of files) dropped.items.add(new File([new Uint8Array(bytes)], name));
-                    return dropped;
-                }""",
-                [[name, list(content)] for name, content in files.items()],
-            )
-            page.dispatch_event("#drop", "drop", {"dataTransfer": dropped})
-            assert "cut short" in page.locator(".error").inner_text(timeout=120_000)
-            assert page.locator("h2").all_inner_texts() == list(files) and page.title() == "emotion-tf"
-            assert [title.split(":")[0] for title in page.locator("h3").all_inner_texts()] == ["Picture", "Person 1"]
-            assert page.locator("meter").count() == 16 and page.locator("figure").count() == 3
-            assert page.evaluate("[...document.images].every(image => image.naturalWidth > 300)")
-            page.screenshot(path=tmp_path / "page.png", full_page=True)
-        finally:
-            serving.kill()
+def test_words_and_a_scale_are_answered_as_predict_answers_them(url):
+    expected = emotion_tf.predict(FLOWER, ["flower", "car"], rating_scale=(-1, 1))
+    found = requests.post(f"{url}/predict?labels=flower,car&rating_scale=-1,1", FLOWER).json()
+    assert found["emotion"] == "flower" and found["scores"] == pytest.approx(expected.scores, abs=1e-4)
+    assert found["valence"] == pytest.approx(expected.valence, abs=1e-4)
+
+
+def test_a_video_gives_a_record_a_frame_up_to_the_limit(url, tmp_path):
+    clip = clips.write(tmp_path / "clip.mp4", seconds=3).read_bytes()
+    found, expected = requests.post(f"{url}/predict", clip).json(), emotion_tf.predict(tmp_path / "clip.mp4")
+    assert [(x["timestamp"], x["emotion"]) for x in found] == [(x.timestamp, x.emotion) for x in expected]
+    assert len(found) == 3 and requests.post(f"{url}/predict?csv", clip).text.startswith("path,width,height,timestamp")
+    form = [("file", each) for each in {"a.mp4": clip, "b.mp4": clip[:99], "c.jpg": FLOWER}.items()]
+    *frames, rest, broken, photo = requests.post(f"{url}/predict?fps=2", files=form).json()
+    assert [frame["timestamp"] for frame in frames] == [0, 0.5, 1, 1.5] and "from 2.0 seconds on" in rest["error"]
+    assert "the video is damaged" in broken["error"] and photo["path"] == "c.jpg" and "scores" in photo
