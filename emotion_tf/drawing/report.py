@@ -36,13 +36,13 @@ def report(
     scale = Question.of(rating_scale=rating_scale).scale
     sources = [scores] if isinstance(scores, str | os.PathLike | Prediction) else scores
     selection = Selection(report_records.read(sources))
-    if not (kept := selection.kept()):
+    if not selection.kept:
         raise EmotionError("there are no records to report: the scores are empty")
-    notes, records = selection.notes(), [scored.record for scored in kept]
+    notes, records = selection.notes(), [scored.record for scored in selection.kept]
     scales = dict.fromkeys(DIMENSIONS, _stated_scale(records) or scale)
     for note in notes:
         log.warning(note)
-    if missing := report_pictures.add_thumbnails(kept, moved_to):
+    if missing := report_pictures.add_thumbnails(selection.kept, selection.extremes, moved_to):
         files = f"{len(missing):,} file{' was' if len(missing) == 1 else 's were'} missing or changed"
         notes.append(f"{files} when this report was made. The scores are shown without the pictures.")
         log.warning("%s, such as %r. If the pictures have moved, name their folder in --pictures.", files, missing[0])
@@ -69,12 +69,16 @@ def _check(target: Path, moved_to: Path | None, overwrite: bool) -> None:
 
 
 def _stated_scale(records: Sequence[Record]) -> Scale | None:
-    """Records state a scale only if one was asked for. The others' ratings may be on 1 to 10, or in a table's units."""
-    stated = {tuple(record.pop("rating_scale", ())) for record in records if "error" not in record}
+    """One that all ratings are on. Those without are in a table's own units, or from a release that gave 1 to 10."""
+    stated = set()
+    for record in records:
+        scale = tuple(record.pop("rating_scale", ()))
+        if any(name in answer for answer in (record, *record.get("people", ())) for name in DIMENSIONS):
+            stated.add(scale)
     if len(scales := {scale or RATING_SCALE for scale in stated}) > 1:
         listed = " and ".join(",".join(f"{end:g}" for end in scale) for scale in sorted(scales))
         raise EmotionError(f"the scores mix the rating scales {listed}, which cannot be charted together")
-    return Question.of(rating_scale=max(stated, default=None) or None).scale
+    return Question.of(rating_scale=min(stated, default=None) or None).scale
 
 
 def _shorten_paths(records: Sequence[Record]) -> str:

@@ -13,6 +13,8 @@ from emotion_tf.errors import PictureError
 from emotion_tf.media import images
 from emotion_tf.system import parallel, progress
 
+_FEATURED_SIDE = 480
+
 
 def parts_of(path: str) -> list[str]:
     """Of a path from any system, since scores travel."""
@@ -24,17 +26,18 @@ def shared_folder(records: Sequence[Record]) -> list[str]:
     return [names[0] for names in itertools.takewhile(lambda names: len(set(names)) == 1, levels)]
 
 
-def add_thumbnails(kept: Sequence[Scored], moved_to: Path | None) -> list[str]:
-    """Sets each record's `image`, and returns the paths of the files that gave none."""
+def add_thumbnails(kept: Sequence[Scored], featured: Sequence[Scored], moved_to: Path | None) -> list[str]:
+    """Sets each record's `image`, and returns the paths of the files that gave none. The `featured` are shown large."""
     shown = [scored for scored in kept if "error" not in scored.record]
     side, depth = report_thumbnails.side_for(len(shown)), len(shared_folder([scored.record for scored in shown]))
     files = [list(same) for _, same in itertools.groupby(shown, lambda scored: (scored.record["path"], scored.folder))]
 
     def illustrate(file: list[Scored]) -> list[Scored]:
+        own_side = max(side, _FEATURED_SIDE) if any(file[0] is scored for scored in featured) else side
         for place in _places(file[0], depth, moved_to):
             if os.path.isfile(place):
                 with contextlib.suppress(PictureError):
-                    _add_from(place, [scored.record for scored in file], side)
+                    _add_from(place, [scored.record for scored in file], own_side)
                 if any("image" in scored.record for scored in file):
                     break
         return file

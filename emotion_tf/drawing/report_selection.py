@@ -1,5 +1,6 @@
 """Chooses what a report holds of any number of records, in bounded memory, and says what it leaves out."""
 
+import bisect
 import collections
 import heapq
 import random
@@ -10,6 +11,7 @@ from emotion_tf.drawing.report_records import Scored
 MAX_PICTURES = 10_000
 MAX_FRAMES = 10_000
 MAX_VIDEOS = 500
+MAX_PEOPLE = 40_000
 MAX_FAILURES = 1_000
 # As many as the view shows at each end.
 _EXTREMES = 6
@@ -35,6 +37,9 @@ class Selection:
             else:
                 self._add_picture(scored)
         self.totals["videos"] = len(self._frames_seen)
+        self.extremes = [scored for heap in self._ends.values() for _, _, scored in heap]
+        self.kept = self._in_order()
+        self._most_people = self._thin_crowds()
 
     def _add_picture(self, scored: Scored) -> None:
         self.totals.update(pictures=1, people=len(scored.record.get("people", ())))
@@ -55,7 +60,7 @@ class Selection:
             self._videos = {name: frames[::2] for name, frames in self._videos.items()}
             self._frames_kept, self._stride = sum(map(len, self._videos.values())), 2 * self._stride
 
-    def kept(self) -> list[Scored]:
+    def _in_order(self) -> list[Scored]:
         """Pictures in their first order, then each video's frames, then failures."""
         pictures: dict[int, Scored] = {}
         for _, place, scored in (*self._ends[1], *self._ends[-1], *sorted(self._sample, reverse=True)):
@@ -63,6 +68,17 @@ class Selection:
                 pictures[place] = scored
         frames = [frame for video in self._videos.values() for frame in video]
         return [*map(pictures.__getitem__, sorted(pictures)), *frames, *self._failures]
+
+    def _thin_crowds(self) -> int | None:
+        """Returns how many people a picture keeps, if not all. The largest come first."""
+        crowds = [scored.record["people"] for scored in self.kept if "people" in scored.record]
+        if sum(map(len, crowds)) <= MAX_PEOPLE:
+            return None
+        sizes = range(1, max(map(len, crowds)))
+        most = bisect.bisect(sizes, MAX_PEOPLE, key=lambda size: sum(min(len(crowd), size) for crowd in crowds))
+        for crowd in crowds:
+            del crowd[most:]
+        return most
 
     def notes(self) -> list[str]:
         pictures, videos, failed = (self.totals[name] for name in ("pictures", "videos", "failed"))
@@ -72,6 +88,7 @@ class Selection:
             f"{pictures - MAX_PICTURES:,} are left out of every chart and of the gallery.": pictures > MAX_PICTURES,
             f"It holds the first {MAX_VIDEOS:,} of the {videos:,} videos; the rest are left out.": videos > MAX_VIDEOS,
             f"Videos keep one scored frame in {self._stride}; the rest are left out.": self._stride > 1,
+            f"A picture keeps its first {self._most_people} people; the rest are left out.": self._most_people,
             f"The first {MAX_FAILURES:,} of the {failed:,} failures are listed.": failed > MAX_FAILURES,
         }
         return [note for note, holds in notes.items() if holds]

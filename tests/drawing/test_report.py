@@ -123,7 +123,10 @@ def test_predictions_and_several_files_in_any_encoding_go_in_and_a_chosen_class_
         ('{"path": "a.jpg", "valence": NaN}', "valence: expected a number"),
         ('{"path": "a.jpg", "scores": {"awe": "high"}}', "scores: awe: expected a number"),
         ('{"path": "a.jpg", "people": [{"box": [1, 2]}]}', "people: box: expected"),
-        (GOOD + '{"path": "b.jpg", "valence": 2, "rating_scale": [1, 7]}', "mix the rating scales 1,7 and 1,10"),
+        (
+            '{"path": "a", "arousal": 9}\n{"path": "b", "valence": 2, "rating_scale": [1, 7]}',
+            "mix the rating scales 1,7 and 1,10",
+        ),
     ],
     ids=lambda value: value[:30],
 )
@@ -145,18 +148,33 @@ def test_what_is_no_file_of_scores_is_named(tmp_path):
 def test_past_its_limits_a_report_samples_keeps_the_extremes_and_says_so(tmp_path, monkeypatch):
     for name, limit in {"MAX_PICTURES": 100, "MAX_FRAMES": 30, "MAX_VIDEOS": 2, "MAX_FAILURES": 3}.items():
         monkeypatch.setattr(report_selection, name, limit)
-    records = [{"path": f"{index}.jpg", "valence": index} for index in range(1000)]
+    monkeypatch.setattr(report_selection, "MAX_PEOPLE", 399)
+    records = [{"path": f"{index}.jpg", "valence": index, "people": [{}] * 5} for index in range(1000)]
     records += [{"path": f"{name}.mp4", "timestamp": time, "valence": 5} for name in "abc" for time in range(50)]
     records += [{"path": f"bad{index}.jpg", "error": "empty"} for index in range(5)]
     data = data_of(report(write_scores(tmp_path / "s.jsonl", records), tmp_path / "r.html"))
     kept = [record["valence"] for record in data["records"][:100]]
     assert kept == sorted(set(kept)) and kept[:6] + kept[-6:] == [*range(6), *range(994, 1000)]
-    assert np.histogram(kept, 4)[0].min() > 12
+    assert np.histogram(kept, 4)[0].min() > 12 and len(data["records"][0]["people"]) == 3
     frames = [(record["path"], record["timestamp"]) for record in data["records"][100:-3]]
     assert frames == [(f"{name}.mp4", time) for name in "ab" for time in range(0, 50, 4)]
-    assert data["totals"] == {"pictures": 1000, "people": 0, "videos": 3, "failed": 5}
-    phrases = ("100 of the 1,000 pictures", "2 of the 3 videos", "one scored frame in 4", "3 of the 5 failures")
+    assert data["totals"] == {"pictures": 1000, "people": 5000, "videos": 3, "failed": 5}
+    phrases = (
+        "100 of the 1,000 pictures",
+        "2 of the 3 videos",
+        "one scored frame in 4",
+        "first 3 people",
+        "3 of the 5 failures",
+    )
     assert all(phrase in note for phrase, note in zip(phrases, data["notes"], strict=False))
+
+
+def test_the_extremes_stay_sharp_among_many(tmp_path, monkeypatch):
+    monkeypatch.setattr(report_thumbnails, "side_for", lambda _: 100)
+    shutil.copy(pictures.FLOWER, tmp_path / "a.jpg")
+    records = [{"path": f"{'./' * index}a.jpg", "valence": index} for index in range(14)]
+    found = data_of(report(write_scores(tmp_path / "s.jsonl", records), tmp_path / "r.html"))["records"]
+    assert [image_of(record["image"]).width for record in found] == [480] * 6 + [100] * 2 + [480] * 6
 
 
 @pytest.mark.parametrize("count", [1, 500, 10_000, 20_000])

@@ -40,10 +40,11 @@ function meanMark(members, measure, withInterval) {
   if (!values.length) return element("div", { class: "mean" });
   const mean = meanOf(values), margin = withInterval && values.length >= FEWEST_FOR_INTERVAL ? marginOf(values, mean) : 0;
   const [low, centre, high] = [mean - margin, mean, mean + margin].map((x) => Math.min(Math.max(measure.place(x), 0), 1));
+  const digits = measure.digits + (margin > 0 && margin < 10 ** -measure.digits);
   return element("div", { class: "mean" },
     element("span", { class: "range" }, element("i", { style: { left: cssShare(low), width: cssShare(high - low) } }),
       element("b", { style: { left: cssShare(centre) } })),
-    element("span", {}, `${measure.name} `, element("b", {}, measure.text(mean)), margin > 0 && ` ± ${measure.text(margin)}`));
+    element("span", {}, `${measure.name} `, element("b", {}, measure.text(mean, digits)), margin > 0 && ` ± ${measure.text(margin, digits)}`));
 }
 
 // Half of Student's 95% interval. The series is within 1.2% of its quantile from five values up.

@@ -89,6 +89,7 @@ class Page {
   turnTo(batch) {
     this.batch = batch;
     this.scorer.problem = null;
+    this.view.detail.node.close();
     this.chooser.choose(batch?.key);
     this.update(null);
   }
