@@ -87,7 +87,7 @@ def test_the_charts_give_the_records_figures_and_lead_to_the_pictures(opened, tm
         page.keyboard.press("ArrowRight")
         (card,) = texts(page, ".card")
         assert texts(page, "dialog h2") == ["bright/2.jpg"] and card.count("neutral") == 1 and "rice paddy" in card
-        assert "6.0 neither pleasant nor unpleasant, on 1 to 10; 80% likely between 5.1 and 7.9" in card
+        assert "6.0 neither pleasant nor unpleasant (scale 1 to 10); 80% likely between 5.1 and 7.9" in card
         page.keyboard.press("Escape")
         page.get_by_role("button", name="People", exact=True).click()
         assert texts(page, ".mix .row") == ["Peace 100% 3"] and page.locator(".tile").count() == 3
@@ -110,6 +110,12 @@ def test_on_a_phone_each_box_is_on_its_person_and_tied_to_a_card(opened, tmp_pat
         page.locator(".card", has_text="unclear").click()
         assert texts(page, ".tag.lit") == ["2"]
         expect(page.locator(".stage")).to_be_in_viewport()
+
+
+def test_one_picture_is_shown_at_once_and_without_charts(opened):
+    with opened([{"path": "a.jpg", "emotion": "awe", "valence": 7, "arousal": 4}], browsers.PHONE) as page:
+        expect(page.locator(".tile")).to_be_in_viewport()
+        assert texts(page, "h2:visible") == ["Gallery"]
 
 
 def test_a_users_names_stay_text_and_any_fields_on_any_scale_are_shown(opened):

@@ -37,7 +37,7 @@ class Detail {
     const answered = whole.facets.size + whole.numbers.size > 0;
     refill(this.body, element("div", { class: "wall" }, stage), element("div", { class: "cards", tabindex: 0, role: "group", "aria-label": "Answers" },
       answered && element("article", { class: "card" }, element("h3", {}, "The whole picture"), cardBody(whole, subjectOf(subjects, whole))),
-      record.people?.length === 0 && hint("Nobody was found."), people.map(({ card }) => card), extras?.(record, picture)));
+      extras?.(record, picture), record.people?.length === 0 && hint("Nobody was found."), people.map(({ card }) => card)));
     if (!this.node.open) this.node.showModal();
     spreadOut(people.map(({ tag }) => tag).filter(Boolean), stage.getBoundingClientRect());
     this.choose(number, true);

@@ -39,7 +39,7 @@ class Gallery {
       && (folder == null || subject.folderOf(entry) === folder) && words.every((word) => textOf(entry).includes(word)));
     this.shown.sort(compare);
     const found = this.shown.length < subject.entries.length ? `${count(this.shown.length)} of ` : "";
-    const summary = found + counted(subject.entries.length, subject.nouns);
+    const summary = `${found}${counted(subject.entries.length, subject.nouns)}. Open one for its whole answer.`;
     if (this.found.textContent !== summary) this.found.textContent = summary;
     this.pager.show(this.shown, (entry) => this.tile(entry, facet, measure));
     this.panel.show("Gallery", this.body);

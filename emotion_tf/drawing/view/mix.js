@@ -20,7 +20,7 @@ class Mix {
   }
 
   draw({ entries, nouns }, facet) {
-    if (!facet) return this.panel.show(null);
+    if (!facet || entries.length < 2) return this.panel.show(null);
     const without = entries.filter((entry) => !labelsOf(entry, facet.key).length).length;
     refill(this.hint, `Shares of ${counted(entries.length, nouns)}. `,
       facet.several && "Each may have several, so they add up to more than 100%. ",

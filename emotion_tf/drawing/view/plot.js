@@ -21,7 +21,7 @@ class Plot {
   }
 
   draw({ nouns }, facet, [x, y]) {
-    if (!x) return this.panel.show(null);
+    if (!x || x.ascending.length < 2) return this.panel.show(null);
     const entries = x.ascending.filter((entry) => !y || y.of(entry) != null);
     const points = entries.map((entry, index) => ({
       entry,
@@ -36,7 +36,7 @@ class Plot {
         thumbnailButton(this.view, entry, entries, { style: { left: cssShare(left), top: cssShare(top), color: colour } })));
     const meanings = [x, y].filter(Boolean).map((each) => {
       const mean = each.text(meanOf(each.ascending.map((entry) => each.of(entry))));
-      return `${each.title}${each.rating ? `, ${each.rating.meaning},` : ""} averages ${mean}${each.scale ? ` on ${each.scale.join(" to ")}` : ""}. `;
+      return `${each.title}${each.rating ? `, ${each.rating.meaning},` : ""} averages ${mean}${each.scale ? ` on a scale of ${each.scale.join(" to ")}` : ""}. `;
     });
     this.panel.show(y ? `${x.title} against ${y.name}` : `The spread of ${x.name}`,
       hint(meanings, `Each dot or thumbnail is one ${nouns[0]}.`),

@@ -1,7 +1,10 @@
 // The whole view, which the report and the server's page share.
 //
-// Its data is {records, scales, notes, totals}. Records are those of `predict`, each with its picture in `image`.
-// `totals` stand in for the counts of records where a report holds only some.
+// Its data is {records, scales, notes, totals, coming}. Records are those of `predict`, each with its picture in `image`.
+// `totals` stand in for the counts of records where a report holds only some. `coming` counts the files still to score.
+
+// Up to this many pictures say more than their charts do, so the gallery leads.
+const FEW_PICTURES = 7;
 
 class View {
   // `extras(record, picture)` may add to an opened picture.
@@ -36,6 +39,10 @@ class View {
         element("b", {}, count(total)), " ", total === 1 ? one : many))));
     const remarks = new Set([...notes, ...records.flatMap((record) => (record.note ? `${capital(record.note)}.` : []))]);
     refill(this.notes, [...remarks].slice(0, notes.length + 3).map((text) => element("p", { class: "notice" }, text)));
+    const few = !frames.entries.length && pictures.entries.length + (data.coming ?? 0) <= FEW_PICTURES;
+    const before = few ? this.notes : this.failures.panel.node, gallery = this.gallery.panel.node;
+    if (before.nextSibling !== gallery) before.after(gallery);
+    gallery.classList.toggle("few", few);
     this.failures.draw(failed, totals.failed);
     this.root.hidden = !records.length;
     this.draw();

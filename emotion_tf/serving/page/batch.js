@@ -42,7 +42,7 @@ class Batch {
 
   data() {
     const { answers } = this;
-    return { records: answers.flatMap((answer) => answer.shown), scales: answers[0]?.scales };
+    return { records: answers.flatMap((answer) => answer.shown), scales: answers[0]?.scales, coming: this.waiting.length };
   }
 
   jsonLines() {
@@ -59,6 +59,6 @@ class Batch {
   report([before, after]) {
     const left = this.waiting.length;
     const notes = left ? [`This batch was not finished: ${counted(left, ["file is", "files are"])} left out.`] : [];
-    return [before, JSON.stringify({ ...this.data(), title: "Emotion report", notes }).replaceAll("<", "\\u003c"), after];
+    return [before, JSON.stringify({ ...this.data(), title: "Emotion report", notes, coming: 0 }).replaceAll("<", "\\u003c"), after];
   }
 }

@@ -32,6 +32,7 @@ class Originals {
       const { labels } = batch.options, record = await ask("predict", { explain: true, ...(labels && { labels }) }, item.file);
       this.maps.set(item, record.heat_maps);
       refill(card, heatMaps(record.heat_maps));
+      await Promise.all([...card.querySelectorAll("img")].map((image) => image.decode()));
     } catch (error) {
       refill(card, asking, hint(error.message));
     }
