@@ -4,9 +4,11 @@
   report     turn scores into one HTML file, with charts and a gallery
   prepare    turn labelled pictures into TFRecords
   train      train a model on your own labels
+  audit      find the likeliest wrong labels
   evaluate   score a model on held-out labelled pictures
   export     write a SavedModel for TensorFlow Serving
   serve      serve a model over HTTP, with a page to try it on
+  beam       score files on an Apache Beam runner
   download   fill the cache, for use offline
 
 `emotion-tf COMMAND --help` shows a command's flags and an example."""
@@ -16,7 +18,7 @@ import sys
 
 import emotion_tf
 
-COMMANDS = ("predict", "report", "prepare", "train", "evaluate", "export", "serve", "download")
+COMMANDS = ("predict", "report", "prepare", "train", "audit", "evaluate", "export", "serve", "beam", "download")
 
 
 def main() -> None:
