@@ -57,9 +57,19 @@ class Int8Engine:
 def _graph_file(network: Network, identity: str) -> Path:
     """The cached graph, derived anew if it is missing or fails the checksum in its name."""
     stem = hashlib.sha256(identity.encode()).hexdigest()[:24]
-    for path in (location.home() / "graphs").glob(f"{stem}.*.onnx"):
-        if path.name == _graph_name(stem, path.read_bytes()):
-            return path
+    if path := _cached_graph(stem):
+        return path
+    # Many workers may start at once, and each build takes TensorFlow and the float weights.
+    with atomic.locked(location.writable("graphs") / stem, wait=True):
+        return _cached_graph(stem) or _built_graph(network, stem)
+
+
+def _cached_graph(stem: str) -> Path | None:
+    paths = (location.home() / "graphs").glob(f"{stem}.*.onnx")
+    return next((path for path in paths if path.name == _graph_name(stem, path.read_bytes())), None)
+
+
+def _built_graph(network: Network, stem: str) -> Path:
     model = network.build()
     log.info("Building the int8 graph of %s, which later runs reuse.", model.name)
     from emotion_tf.engines import lowering
