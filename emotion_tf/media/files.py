@@ -11,8 +11,6 @@ PICTURE_SUFFIXES = (
     *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".avif"),
     *(".heic", ".heif", ".hif", ".tif", ".tiff", ".bmp", ".gif"),
 )
-# Camera raw files pass for TIFF, but only their thumbnails would be read.
-_RAW_SUFFIXES = (".arw", ".cr2", ".dng", ".nef", ".nrw", ".orf", ".pef", ".rw2", ".srw")
 VIDEO_SUFFIXES = (
     *(".mp4", ".m4v", ".mov", ".3gp", ".mkv", ".webm", ".avi"),
     *(".mpg", ".mpeg", ".mts", ".m2ts", ".wmv", ".flv", ".ogv"),
@@ -58,4 +56,4 @@ def _is_picture(path: str, name: str) -> bool:
     named_like_one = name.endswith(PICTURE_SUFFIXES) and not name.startswith("._")  # macOS's sidecars.
     if not os.path.isfile(path):
         return named_like_one and not os.path.exists(path)  # A broken link is an error; a pipe is not.
-    return named_like_one or (not name.endswith(_RAW_SUFFIXES) and images.has_picture_header(path))
+    return named_like_one or (not name.endswith(images.RAW_SUFFIXES) and images.has_picture_header(path))

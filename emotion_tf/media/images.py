@@ -25,6 +25,8 @@ MAX_SIDE = 65_535
 WORKING_SIDE = 448
 # The same for cutting out people, who may fill little of a picture.
 DETAIL_SIDE = 896
+# Camera raw files pass for TIFF, but only their thumbnails would be read.
+RAW_SUFFIXES = (".arw", ".cr2", ".dng", ".nef", ".nrw", ".orf", ".pef", ".rw2", ".srw")
 
 _STRIP_PIXELS = 1 << 20
 _UPRIGHT = {
@@ -139,6 +141,8 @@ def explain(error: Exception, kind: str) -> PictureError:
 
 def _as_file(source: str | os.PathLike[str] | bytes | BinaryIO) -> BinaryIO:
     if isinstance(source, str | os.PathLike):
+        if Path(source).suffix.lower() in RAW_SUFFIXES:
+            raise PictureError("camera raw files are unsupported: export it as a JPEG", headers.UNSUPPORTED)
         return Path(source).open("rb")
     return io.BytesIO(source if isinstance(source, bytes) else contents(source))
 

@@ -258,3 +258,9 @@ def test_an_unsupported_tiff_says_what_it_holds_and_counts_as_a_picture(tmp_path
     with pytest.raises(PictureError, match="unsupported: 4 channels of 32-bit floating-point"):
         images.decode(tmp_path / "scan")
     assert images.has_picture_header(str(tmp_path / "scan"))
+
+
+def test_a_camera_raw_file_is_not_scored_by_its_thumbnail(tmp_path):
+    PHOTO.save(tmp_path / "shot.NEF", "TIFF")
+    with pytest.raises(PictureError, match="camera raw"):
+        images.decode(tmp_path / "shot.NEF")
