@@ -17,7 +17,7 @@ from emotion_tf.system.progress import log
 
 _PATH_FLAGS = (
     *("data", "model", "draw", "output", "probe", "records", "run", "source", "boxes", "files", "contact_sheet"),
-    *("context", "body", "face", "label_table", "pictures"),
+    *("context", "body", "face", "label_table", "pictures", "rows", "adviser"),
 )
 SOME_FAILED, REFUSED, INTERRUPTED, PIPE_CLOSED = 1, 2, 130, 141
 
