@@ -7,6 +7,7 @@ from emotion_tf.errors import EmotionError, PictureError
 from emotion_tf.results import Choice, Interval, Person, Prediction
 
 if TYPE_CHECKING:
+    from emotion_tf.api.draw import draw
     from emotion_tf.api.evaluate import evaluate
     from emotion_tf.api.export import export
     from emotion_tf.api.frames import to_frame
@@ -21,6 +22,7 @@ __all__ = [
     "PictureError",
     "Prediction",
     "Predictor",
+    "draw",
     "evaluate",
     "export",
     "load",
@@ -33,7 +35,7 @@ __version__ = "0.3.0"
 # Imported on first use, so that importing the ground floor does not pull in everything above it.
 _HOMES = {
     **dict.fromkeys(("Predictor", "load", "predict"), "inference.predictor"),
-    **{name: f"api.{name}" for name in ("evaluate", "export", "train")},
+    **{name: f"api.{name}" for name in ("draw", "evaluate", "export", "train")},
     "to_frame": "api.frames",
 }
 

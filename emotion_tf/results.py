@@ -1,7 +1,11 @@
 """What a prediction holds."""
 
 import dataclasses
+import io
 from typing import Any
+
+import emotion_tf
+from emotion_tf.errors import EmotionError
 
 
 @dataclasses.dataclass(frozen=True)
@@ -70,7 +74,7 @@ class Prediction:
     tags: dict[str, dict[str, float]] | None = None
     attributes: dict[str, float | str | None] | None = None
     people: list[Person] | None = dataclasses.field(default=None, kw_only=True)
-    # The ends of the ratings' scale, where another than 1 to 10 was asked for.
+    # The ends of the ratings' scale, unless they are in a table's own units.
     rating_scale: list[float] | None = dataclasses.field(default=None, kw_only=True)
     note: str | None = dataclasses.field(default=None, kw_only=True)
     error: str | None = None
@@ -79,6 +83,20 @@ class Prediction:
         """The record that `emotion-tf predict` writes as a line of JSON."""
         record = _without_none(dataclasses.asdict(self))
         return record | {"people": list(map(_without_none, record["people"]))} if self.people else record
+
+    def remember(self, picture: object) -> None:
+        """Keeps a picture that has no path, for a notebook to show. It is no field, so records never hold it."""
+        object.__setattr__(self, "_picture", picture)
+
+    def _repr_jpeg_(self) -> bytes | None:
+        """Notebooks show the drawing, and fall back on text without one."""
+        if (picture := getattr(self, "_picture", self.path)) is None or self.error:
+            return None
+        try:
+            emotion_tf.draw(picture, self).save(file := io.BytesIO(), "JPEG", quality=90)
+        except EmotionError:
+            return None
+        return file.getvalue()
 
 
 def _without_none(fields: dict[str, Any]) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TypedDict, Unpack, cast, overload
 
 import numpy as np
+from PIL import Image
 
 from emotion_tf.backbones.spec import Network
 from emotion_tf.engines import selection
@@ -92,6 +93,8 @@ class Predictor:
             return predictions
         (prediction,) = predictions
         _raise_if_failed(prediction)
+        if isinstance(pictures, bytes | np.ndarray | Image.Image):
+            prediction.remember(pictures)
         return prediction
 
     def stream(
@@ -146,6 +149,7 @@ class Predictor:
         """Finished analyses, in order. `detect` and `find_faces` may be off where every job brings its own."""
         question, readers = Question.of(labels, rating_scale), self._readers(people)
         answerers = [reader.answerer(question) for reader in readers]
+        scale = question.scale_of([reader.model.manifest for reader in readers])
         found = parallel.ordered_map(Analysis.open, work, parallel.cores())
         if people or not self.picture:
             found = self.people.locate(found, detect, find_faces)
@@ -160,8 +164,9 @@ class Predictor:
         def finish(analysis: Analysis) -> Analysis:
             if analysis.image:
                 fields = {name: value for answer in answerers for name, value in answer(analysis).items()}
-                scale = list(question.scale) if question.scale else None
-                analysis.prediction = dataclasses.replace(analysis.prediction, rating_scale=scale, **fields)
+                analysis.prediction = dataclasses.replace(
+                    analysis.prediction, rating_scale=list(scale) if scale else None, **fields
+                )
             return analysis
 
         return map(finish, found)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from emotion_tf.errors import EmotionError
 from emotion_tf.inference import schema
 from emotion_tf.inference.schema import Field, Scale
-from emotion_tf.labels import Kind, Target, distinct_classes, tidy
+from emotion_tf.labels import DIMENSIONS, RATING_SCALE, Kind, Target, distinct_classes, tidy
 from emotion_tf.manifest import Manifest
 
 # The name of free words' target. No column has it, since their names are in lower case.
@@ -27,6 +27,11 @@ class Question:
 
     def fields(self, manifest: Manifest) -> list[Field]:
         return schema.fields_of(manifest, self.words, self.scale)
+
+    def scale_of(self, manifests: Sequence[Manifest]) -> Scale | None:
+        """The one scale of these models' ratings, if they have any and share one."""
+        bounds = {t.bounds for each in manifests for t in each.targets if t.name in DIMENSIONS and not t.classes}
+        return (self.scale or RATING_SCALE) if bounds == {RATING_SCALE} else None
 
 
 def _words(labels: Sequence[str]) -> Target:

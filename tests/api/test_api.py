@@ -1,12 +1,15 @@
 import dataclasses
 import importlib
 import inspect
+import io
 
 import numpy as np
 import pytest
+from PIL import Image
 
 import emotion_tf
 from emotion_tf.api import flagfiles, keywords
+from emotion_tf.media import video
 from emotion_tf.training.recipe import Recipe
 from tests import emotic, pictures
 
@@ -70,3 +73,21 @@ def test_a_frame_has_a_row_for_each_picture_or_each_person():
     assert frame["people"].tolist()[:2] == [2, 0] and frame["error"].tolist()[2] == "cut short"
     assert frame["scores.awe"][0] == found[0].scores["awe"]
     assert people["person.box.x1"].tolist() == [6, 68] and people["person.valence"][1] == found[0].people[1].valence
+
+
+def test_a_prediction_draws_itself_in_a_notebook_from_a_path_an_array_or_a_videos_frame(tmp_path):
+    with video.writing(clip := tmp_path / "clip.mp4") as add:
+        for second, colour in enumerate(("red", "blue")):
+            add(Image.new("RGB", (64, 64), colour), second)
+    array = np.asarray(Image.open(pictures.FLOWER))
+    for picture, found in [
+        *((each, emotion_tf.predict(each)) for each in (pictures.TEMPLE, array)),
+        (clip, emotion_tf.predict(clip)[1]),
+    ]:
+        shown, drawn = (
+            np.asarray(Image.open(io.BytesIO(found._repr_jpeg_())), float),
+            np.asarray(emotion_tf.draw(picture, found)),
+        )
+        assert np.abs(shown - drawn).mean() < 5 and "_picture" not in found.to_dict()
+    assert drawn[100, 100].argmax() == 2
+    assert emotion_tf.Prediction("moved.jpg")._repr_jpeg_() is None
