@@ -26,7 +26,7 @@ def locate(name: str | os.PathLike[str]) -> Path:
 
 
 def read(name: str | os.PathLike[str]) -> dict[str, Any]:
-    """Each flag's text. `data` is a list, since it may be repeated."""
+    """Each flag's text. `data` and the lists of columns gather their repeats."""
     try:
         arguments = flags.FlagValues().read_flags_from_files([f"--flagfile={locate(name)}"])
     except flags.Error as error:
@@ -35,6 +35,8 @@ def read(name: str | os.PathLike[str]) -> dict[str, Any]:
     for flag, equals, value in (argument.lstrip("-").partition("=") for argument in arguments):
         if flag == "data":
             found.setdefault(flag, []).append(value)
+        elif flag.endswith("_columns") and flag in found:
+            found[flag] += f",{value}"
         else:
             found |= {flag: value} if equals else {flag.removeprefix("no"): not flag.startswith("no")}
     return found

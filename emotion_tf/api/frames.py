@@ -21,4 +21,6 @@ def to_frame(predictions: Prediction | Iterable[Prediction], people: bool = Fals
         else:
             count = {} if prediction.people is None else {"people": len(prediction.people)}
             rows.append(formats.flatten(prediction.to_dict() | count))
-    return pandas.DataFrame(rows)
+    # A file name that is not UTF-8 does not fit in Arrow's strings, which pandas would otherwise infer.
+    with pandas.option_context("future.infer_string", False):
+        return pandas.DataFrame(rows)

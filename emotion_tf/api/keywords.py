@@ -25,6 +25,10 @@ class SourceKeywords(TypedDict, total=False):
     group_pattern: str | None
     rater_column: str | None
     box_columns: Names
+    box_format: str | None
+    missing_values: Names
+    sheet: str | None
+    encoding: str | None
     class_columns: Names
     multilabel_columns: Names
     number_columns: Names

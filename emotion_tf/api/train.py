@@ -29,7 +29,7 @@ def train(data: Location | Sequence[Location], run: Location, **keywords: Unpack
     check_known(given, TrainKeywords)
     if not sets:
         raise EmotionError("expected labelled data to train on")
-    source_flags = {name: given[name] for name in FLAG_NAMES if name in given}
+    source_flags = {name: given[name] for name in FLAG_NAMES if given.get(name) not in (None, [], ())}
     recipe, place = settings(Recipe, given), settings(Workspace, given | {"run": Path(run).expanduser()})
     options, kept = SourceOptions.of(**source_flags), dataclasses.asdict(place)
     del kept["overwrite"], kept["flags"]

@@ -27,7 +27,7 @@ JSON_LINES = Format("", lambda prediction: json.dumps(prediction.to_dict()) + "\
 
 def as_csv(schema: Schema) -> Format:
     header = columns(schema)
-    return Format(_csv_text([header]), lambda found: _csv_text(map(row.get, header) for row in rows(found)))
+    return Format(csv_text([header]), lambda found: csv_text(map(row.get, header) for row in rows(found)))
 
 
 def columns(schema: Schema) -> list[str]:
@@ -64,7 +64,7 @@ def flatten(record: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     return cells
 
 
-def _csv_text(lines: Iterable[Iterable[object]]) -> str:
+def csv_text(lines: Iterable[Iterable[object]]) -> str:
     csv.writer(text := io.StringIO()).writerows(map(_csv_cell, row) for row in lines)
     return text.getvalue()
 

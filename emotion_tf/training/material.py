@@ -9,6 +9,7 @@ from emotion_tf import labels
 from emotion_tf.data import rows, targets
 from emotion_tf.data.records import Records
 from emotion_tf.data.rows import Rows
+from emotion_tf.data.scales import check_scales
 from emotion_tf.errors import EmotionError
 from emotion_tf.labels import Kind, Target
 from emotion_tf.tfrecords import splits
@@ -28,6 +29,7 @@ class Material:
 
     @classmethod
     def of(cls, sets: Sequence[Records], val_fraction: float) -> "Material":
+        check_scales(sets)
         given = {
             target.name: target for target in targets.merged([target for records in sets for target in records.targets])
         }

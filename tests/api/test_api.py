@@ -68,7 +68,7 @@ def test_a_bad_keyword_is_named_before_any_work(tmp_path, given, cause):
 
 def test_a_frame_has_a_row_for_each_picture_or_each_person():
     found = [emotion_tf.predict(emotic.picture(["green", "blue"], 0), boxes=given) for given in (emotic.BOXES, [])]
-    found.append(emotion_tf.Prediction("cut.jpg", error="cut short"))
+    found.append(emotion_tf.Prediction("cut\udce9.jpg", error="cut short"))
     frame, people = emotion_tf.to_frame(found), emotion_tf.to_frame(found, people=True)
     assert frame["people"].tolist()[:2] == [2, 0] and frame["error"].tolist()[2] == "cut short"
     assert frame["scores.awe"][0] == found[0].scores["awe"]
