@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from emotion_tf.detection.faces import Face
 
 # Raised whenever a person would get another box or face.
-_VERSION = 2
+_VERSION = 3
 
 
 @dataclasses.dataclass(frozen=True, slots=True)

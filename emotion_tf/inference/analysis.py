@@ -11,6 +11,8 @@ from PIL import Image
 from emotion_tf.engines.engine import Engine
 from emotion_tf.errors import PictureError
 from emotion_tf.framing import Framing
+from emotion_tf.inference import repeats
+from emotion_tf.inference.repeats import Glimpse
 from emotion_tf.manifest import BODY, FACE
 from emotion_tf.media import boxes, images
 from emotion_tf.media.images import PictureInput
@@ -101,14 +103,35 @@ class Analysis:
     def failed(self, error: object) -> "Analysis":
         return Analysis(self.job, Prediction(self.prediction.path, timestamp=self.job.timestamp, error=str(error)))
 
+    @property
+    def video(self) -> tuple[Any, str | None] | None:
+        """Equal for the frames of one video, and None for a picture."""
+        return None if self.job.timestamp is None else (self.job.origin, self.job.path)
+
+    def sharpened(self, worth_decoding: bool) -> Image.Image:
+        """Sets `detail`, and returns it. A large picture is decoded again only if that is worth it."""
+        source, self.detail = self.job.source, self.image
+        assert self.detail
+        if worth_decoding and self.detail.size != self.size and not isinstance(source, images.Picture | PictureError):
+            self.detail = images.decode(source, images.DETAIL_SIDE).image
+        return self.detail
+
     def pixels(self, look: Look) -> np.ndarray:
-        image = self.image
+        return look.framing.pixels(self._shown(look))
+
+    def glimpse(self, look: Look) -> Glimpse | None:
+        """Of a frame whose people are read. A face changes too finely to be glimpsed, and costs little."""
+        if self.video and self.detail and look.part != FACE:
+            return Glimpse.of(self.video, (look.framing, look.part), self._shown(look))
+        return None
+
+    def _shown(self, look: Look) -> Image.Image:
         if look.part == FACE and (face := self.subjects[look.person].face):
-            image = Image.fromarray(face.portrait if look.framing.portrait else face.pixels).convert("RGB")
-        elif look.part == BODY and self.detail:
-            image = boxes.cut_out(self.detail, self.subjects[look.person].box)
-        assert image
-        return look.framing.pixels(image)
+            return Image.fromarray(face.portrait if look.framing.portrait else face.pixels).convert("RGB")
+        if look.part == BODY and self.detail:
+            return boxes.cut_out(self.detail, self.subjects[look.person].box)
+        assert self.image
+        return self.image
 
 
 def with_features(
@@ -123,10 +146,13 @@ def with_features(
             if not wanted:
                 yield analysis, None, True
 
-    def prepare(item: tuple[Analysis, Look | None, bool]) -> tuple[tuple[Analysis, Look | None, bool], Vectors | None]:
-        return item, {"pixels": item[0].pixels(item[1])} if item[1] else None
+    def inputs(item: tuple[Analysis, Look | None, bool]) -> Vectors | None:
+        return {"pixels": item[0].pixels(item[1])} if item[1] else None
 
-    for (analysis, look, last), outputs in engine.map(prepare, passes()):
+    def glimpse(item: tuple[Analysis, Look | None, bool]) -> Glimpse | None:
+        return item[0].glimpse(item[1]) if item[1] else None
+
+    for (analysis, look, last), outputs in repeats.mapped(engine, inputs, glimpse, passes()):
         if look and outputs:
             analysis.features[look] = outputs
         if last:

@@ -22,11 +22,11 @@ def with_tracks(reader: "PeopleReader", analyses: Iterable[Analysis]) -> Iterato
     for analysis in analyses:
         job, people = analysis.job, analysis.prediction.people
         if job.timestamp is not None and analysis.image and people is not None:
-            if (job.origin, job.path) != video or job.timestamp < time:
+            if analysis.video != video or job.timestamp < time:
                 from emotion_tf.detection.tracking import Tracker
 
                 track = Tracker()
-            video, time = (job.origin, job.path), job.timestamp
+            video, time = analysis.video, job.timestamp
             looks = (reader.views(analysis, person)[BODY] for person in range(len(people)))
             features = [analysis.features[look]["pooled"] for look in looks] if by_features else None
             numbers = track(time, analysis.image, [subject.box for subject in analysis.subjects], features)

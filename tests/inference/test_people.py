@@ -103,3 +103,14 @@ def test_the_face_model_reads_a_crop_in_colour_as_in_grey():
     colour, grey = emotion_tf.load("face").predict([face, face.convert("L")])
     assert colour.scores == grey.scores and set(colour.scores) == set(labels.FER_CLASSES)
     assert colour.emotion in ("neutral", "happy", "sad") and colour.attributes is None
+
+
+def test_each_person_is_scored_on_free_words(model):
+    pair = Image.new("RGB", (448, 224))
+    for left, path in ((0, pictures.PORTRAIT), (224, pictures.FLOWER)):
+        pair.paste(Image.open(path).resize((224, 224)), (left, 0))
+    found = model.predict(pair, ["a naval officer", "a flower"], boxes=[[0, 0, 224, 224], [224, 0, 448, 224]])
+    assert [(person.emotion, person.emotions) for person in found.people] == [
+        ("a naval officer", None),
+        ("a flower", None),
+    ]
