@@ -15,7 +15,7 @@ from emotion_tf.backbones.spec import Network
 from emotion_tf.engines import selection
 from emotion_tf.engines.engine import Engine
 from emotion_tf.errors import EmotionError, PictureError
-from emotion_tf.inference import jobs
+from emotion_tf.inference import following, jobs
 from emotion_tf.inference.analysis import Analysis, Job, Look, with_features
 from emotion_tf.inference.people_reader import PeopleReader
 from emotion_tf.inference.picture_reader import PictureReader
@@ -169,7 +169,8 @@ class Predictor:
                 )
             return analysis
 
-        return map(finish, found)
+        finished = map(finish, found)
+        return following.with_tracks(self.people, finished) if people or not self.picture else finished
 
     def schema(
         self,
