@@ -45,7 +45,12 @@ def check_against_the_server(folder, model, signature, tolerance, **inputs):
     assert found.keys() == expected.keys() == signatures.outputs(model.manifest).keys()
     for name, spec in signatures.outputs(model.manifest).items():
         assert found[name].dtype == spec.dtype and found[name].shape.is_compatible_with(spec.shape), name
-        if spec.dtype == "float32":
+        if name.startswith("expression"):  # The server reads faces in int8, whatever the model's own backbones.
+            if spec.dtype == "float32":
+                np.testing.assert_allclose(found[name], expected[name], atol=0.1)
+            else:
+                assert ((found[name] == "").numpy() == (np.array(expected[name]) == "")).all()
+        elif spec.dtype == "float32":
             np.testing.assert_allclose(found[name], expected[name], atol=tolerance * (1 if "scores" in name else 4))
         elif tolerance < 0.02 or name != "emotions":
             assert found[name].numpy().astype(type(np.ravel(expected[name])[0])).tolist() == expected[name], name
