@@ -38,9 +38,7 @@ shared_flags.define_model(FLAGS)
 
 def main(paths: list[str]) -> int:
     parallel.limit(FLAGS.threads)
-    scale = shared_flags.numbers(FLAGS, "rating_scale", 2)
-    failed = order.score(shared_flags.from_flags(order.Order, FLAGS, paths=tuple(paths), rating_scale=scale))
-    return command.SOME_FAILED if failed else 0
+    return command.SOME_FAILED if order.score(shared_flags.from_flags(order.Order, FLAGS, paths=tuple(paths))) else 0
 
 
 if __name__ == "__main__":

@@ -23,8 +23,6 @@ from emotion_tf.inference.analysis import Analysis
 from emotion_tf.media import files
 from emotion_tf.system import parallel, progress
 
-_RESUMED_FLAGS = ("engine", "labels", "rating_scale", "fps", "shard", "draw", "explain")
-
 
 @dataclasses.dataclass(frozen=True)
 class Order:
@@ -38,7 +36,7 @@ class Order:
     people: bool
     boxes: str | None
     labels: tuple[str, ...] | None
-    rating_scale: tuple[float, ...] | None
+    rating_scale: tuple[Any, ...] | None  # Numbers or their text, which the predictor checks.
     fps: float | None
     output: str | None
     overwrite: bool
@@ -151,5 +149,6 @@ def _settings(
         "release of emotion-tf": emotion_tf.__version__,
         "face detector": people and model.people.finds_faces,
         "--boxes": listed and hashlib.sha256(listed.encode()).hexdigest(),
-        **{f"--{name}": getattr(order, name) for name in _RESUMED_FLAGS},
+        "--rating_scale": order.rating_scale and list(map(float, order.rating_scale)),
+        **{f"--{name}": getattr(order, name) for name in ("engine", "labels", "fps", "shard", "draw", "explain")},
     }
