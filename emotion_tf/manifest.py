@@ -41,20 +41,22 @@ class Trunk:
     """All that decides a trunk's outputs, its weights aside.
 
     `stages` name the A4Net branches that own a copy of the backbone's last stage, if it offers one. A transformer's
-    last `merged_blocks` see half of its tokens.
+    last `merged_blocks` see half of its tokens. `adapters` is the checksum of the backbone's own, if it has any.
     """
 
     backbone: str
     framing: Framing
     stages: tuple[str, ...] = ()
     merged_blocks: int = 0
+    adapters: str = ""
 
     @classmethod
     def from_json(cls, fields: Mapping[str, Any]) -> "Trunk":
-        return cls(fields["backbone"], Framing(**fields["framing"]), tuple(fields["stages"]), fields["merged_blocks"])
+        return cls(**{**fields, "framing": Framing(**fields["framing"]), "stages": tuple(fields["stages"])})
 
     def identity(self, weights: str) -> str:
         """Equal identities promise equal outputs for equal pixels. `weights` is their checksum."""
+        weights = f"{weights}+{self.adapters}" if self.adapters else weights
         return f"{self.backbone}/{self.framing.size}/{','.join(self.stages)}/{self.merged_blocks}/{weights}"
 
 

@@ -3,8 +3,8 @@
 import functools
 from typing import TYPE_CHECKING
 
-from emotion_tf.backbones import plugins, weight_files
-from emotion_tf.backbones.spec import Backbone, Network, Request, TextTower
+from emotion_tf.backbones import adapters, plugins, siglip2_variants, weight_files
+from emotion_tf.backbones.spec import Backbone, Network, Request
 from emotion_tf.cache import downloads
 from emotion_tf.errors import EmotionError
 from emotion_tf.framing import FACE_SIDE, PORTRAIT_SIDE, Framing
@@ -13,20 +13,12 @@ from emotion_tf.manifest import Trunk
 if TYPE_CHECKING:
     import keras
 
-DEFAULT, FOR_FACES = "siglip2", "resnet18_face"
+DEFAULT, FAST, FOR_FACES = siglip2_variants.BASE, siglip2_variants.FAST, "resnet18_face"
 # The short side at 224, and its centre, as EmoSet's authors test.
 _CENTRE = Framing(224, crop=True)
 
-_SIGLIP2 = ("google/siglip2-base-patch16-224", "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2")
-SIGLIP2_VISION = downloads.HubTensors(
-    *_SIGLIP2, "model.safetensors", "18961e504f32bb65c0c1bb0ae3d0b23b7b2d587c733644d3df1be655b4a52fb5", "vision_model"
-)
-SIGLIP2_TEXT = downloads.HubTensors(
-    *_SIGLIP2, "model.safetensors", "3603bc231e76de98d0788015815ef63dc1e893dea80c742c1b8e5e7565a5ff5a", "text_model"
-)
-SIGLIP2_TOKENIZER = downloads.HubFile(
-    *_SIGLIP2, "tokenizer.model", "61a7b147390c64585d6c3543dd6fc636906c9af3865a5548f27f31aee1d4c8e2"
-)
+_SIGLIP2 = siglip2_variants.VARIANTS[DEFAULT].checkpoint
+SIGLIP2_VISION, SIGLIP2_TEXT, SIGLIP2_TOKENIZER = _SIGLIP2.vision, _SIGLIP2.text, _SIGLIP2.tokenizer
 
 # Blocks in each stage, the first stage's width, and timm's tag for the weights.
 CONVNEXTV2_SIZES = {
@@ -76,33 +68,6 @@ _SWIN_T = downloads.HubFile(
     weight_files.FILE_NAME,
     "a941acf68a76b365d67738d6c6dce4f0db3ea5224b7cff856d3f8f3753502d29",
 )
-
-
-def _siglip2_vision(request: Request) -> "keras.Model":
-    if request.weights or request.size != 224:
-        raise EmotionError("siglip2 takes only its own weights, and pictures of 224 pixels")
-    # First, so that a missing file is reported without the wait for TensorFlow.
-    tensors = SIGLIP2_VISION.load() if request.pretrained else None
-    from emotion_tf.backbones import siglip2
-
-    tower = siglip2.vision_tower(merged_blocks=request.merged_blocks)
-    if tensors:
-        siglip2.load_vision_weights(tower, tensors)
-    return tower
-
-
-def _siglip2_pooling() -> "keras.Model":
-    from emotion_tf.backbones import siglip2
-
-    return siglip2.pooling(SIGLIP2_VISION.load())
-
-
-def _siglip2_text() -> "keras.Model":
-    tensors = SIGLIP2_TEXT.load()
-    from emotion_tf.backbones import siglip2
-
-    siglip2.load_text_weights(tower := siglip2.text_tower(), tensors)
-    return tower
 
 
 def _convnextv2(name: str, request: Request) -> "keras.Model":
@@ -171,19 +136,8 @@ def _keras_hub_backbone(name: str, tag: str, revision: str, sha256: str) -> Back
     return Backbone(_CENTRE, functools.partial(_keras_hub, name, files), files)
 
 
-# The number in an identity is raised whenever that network's outputs change.
-_TEXT_NETWORK = Network(f"siglip2/1/{SIGLIP2_TEXT.sha256}", _siglip2_text, has_fast_path=True)
 BACKBONES = {
-    "siglip2": Backbone(
-        Framing(224),
-        _siglip2_vision,
-        (SIGLIP2_VISION,),
-        has_fast_path=True,
-        text=TextTower(_TEXT_NETWORK, SIGLIP2_TEXT, SIGLIP2_TOKENIZER, length=64, logit_scale=112.67),
-        pooling=_siglip2_pooling,
-        merged_blocks=3,
-        any_size=False,
-    ),
+    **{name: variant.backbone() for name, variant in siglip2_variants.VARIANTS.items()},
     **{f"convnextv2_{name}": Backbone(_CENTRE, functools.partial(_convnextv2, name)) for name in CONVNEXTV2_SIZES},
     "alexnet": Backbone(_CENTRE, _alexnet),
     **{name: _keras_hub_backbone(name, *pins) for name, pins in _KERAS_HUB_PINS.items()},
@@ -207,7 +161,8 @@ def find(name: str) -> Backbone:
 def frozen_trunk(name: str = DEFAULT, framing: Framing | None = None) -> Trunk:
     """A backbone as a new run takes it when it is not trained."""
     backbone = find(name)
-    return Trunk(name, framing or backbone.framing, merged_blocks=backbone.merged_blocks)
+    checksum = adapters.checksum(backbone.adapter_file) if backbone.adapter_file else ""
+    return Trunk(name, framing or backbone.framing, merged_blocks=backbone.merged_blocks, adapters=checksum)
 
 
 def pinned_trunk(trunk: Trunk | None = None) -> Network:

@@ -1,6 +1,6 @@
 """SigLIP 2's two towers (Tschannen et al., 2025, arXiv:2502.14786). Google's weights are Apache-2.0."""
 
-import dataclasses
+import math
 from collections.abc import Mapping
 
 import keras
@@ -9,29 +9,14 @@ from keras import layers, ops
 
 from emotion_tf.backbones import layers as own_layers
 from emotion_tf.backbones import taps, token_merging, weights
+from emotion_tf.backbones.siglip2_variants import Shape
 
 Tensors = Mapping[str, np.ndarray]
 
-
-@dataclasses.dataclass(frozen=True)
-class Shape:
-    """The towers' dimensions. The defaults are the base model's."""
-
-    width: int = 768
-    depth: int = 12
-    heads: int = 12
-    mlp_width: int = 3072
-    image_size: int = 224
-    patch_size: int = 16
-    text_length: int = 64
-    # These blocks still hold what the last ones discard on the way to a caption.
-    late_blocks: tuple[int, ...] = (7, 9)
+_POSITIONS = "embeddings.position_embedding.weight"
 
 
-BASE = Shape()
-
-
-def vision_tower(shape: Shape = BASE, merged_blocks: int = 0) -> keras.Model:
+def vision_tower(shape: Shape, merged_blocks: int = 0) -> keras.Model:
     """From `pixels` in 0..255 to `early` and `late` features and the embedding, `pooled`.
 
     The last `merged_blocks` see half as many tokens. That is not the published network, but close to it.
@@ -39,7 +24,7 @@ def vision_tower(shape: Shape = BASE, merged_blocks: int = 0) -> keras.Model:
     pixels = keras.Input((shape.image_size, shape.image_size, 3), name="pixels")
     x = layers.Rescaling(1 / 127.5, -1, name="normalise")(pixels)
     x = own_layers.Patches(shape.width, shape.patch_size, shape.patch_size, name="patches")(x)
-    x = ops.reshape(x, (-1, (shape.image_size // shape.patch_size) ** 2, shape.width))
+    x = ops.reshape(x, (-1, shape.side**2, shape.width))
     final_norm, scorer = _norm("final_norm"), layers.Dense(shape.heads, use_bias=False, name="pool_scores")
     whole = shape.depth - merged_blocks
     blocks = _encoder(own_layers.Shift(name="positions")(x), shape, range(whole))
@@ -58,17 +43,17 @@ def vision_tower(shape: Shape = BASE, merged_blocks: int = 0) -> keras.Model:
     return keras.Model({"pixels": pixels}, outputs, name="siglip2_vision")
 
 
-def pooling(tensors: Tensors, shape: Shape = BASE) -> keras.Model:
+def pooling(tensors: Tensors, shape: Shape) -> keras.Model:
     """The vision tower's last part alone, from its final tokens to `pooled`, with its weights."""
-    tokens = keras.Input(((shape.image_size // shape.patch_size) ** 2, shape.width))
+    tokens = keras.Input((shape.side**2, shape.width))
     scorer = layers.Dense(shape.heads, use_bias=False, name="pool_scores")
     model = keras.Model(tokens, _attention_pool(tokens, scorer, shape), name="siglip2_pooling")
     weights.assign(model, _pool_weights(tensors, shape.heads))
     return model
 
 
-def text_tower(shape: Shape = BASE) -> keras.Model:
-    """From `tokens`, rows of the token table, to `pooled`. The 786 MB table stays on disk."""
+def text_tower(shape: Shape) -> keras.Model:
+    """From `tokens`, rows of the token table, to `pooled`. The table, of 786 MB or more, stays on disk."""
     tokens = keras.Input((shape.text_length, shape.width), name="tokens")
     x = _norm("final_norm")(_encoder(own_layers.Shift(name="positions")(tokens), shape, range(shape.depth))[-1])
     _, last = ops.split(x, [shape.text_length - 1], axis=1)
@@ -116,8 +101,9 @@ def _attention_pool(tokens: keras.KerasTensor, scorer: layers.Dense, shape: Shap
     return x + _mlp(x, shape, "pool")
 
 
-def load_vision_weights(tower: keras.Model, tensors: Tensors) -> None:
-    """Fills the tower from a transformers checkpoint's `vision_model` tensors."""
+def load_vision_weights(tower: keras.Model, tensors: Tensors, positions: np.ndarray | None = None) -> None:
+    """Fills the tower from a transformers checkpoint's `vision_model` tensors. `positions` replace its table."""
+    tensors = tensors if positions is None else {**tensors, _POSITIONS: positions}
     weights.assign(
         tower,
         {
@@ -127,6 +113,16 @@ def load_vision_weights(tower: keras.Model, tensors: Tensors) -> None:
             "final_norm": weights.torch_layer(tensors, "post_layernorm"),
         },
     )
+
+
+def resized_positions(tensors: Tensors, side: int) -> np.ndarray:
+    """A vision checkpoint's table of positions, for `side` tokens a side.
+
+    Each takes the nearest row. Interpolating does worse: it blurs the few places where the tower keeps its huge tokens.
+    """
+    old_side = math.isqrt(len(tensors[_POSITIONS]))
+    nearest = ((np.arange(side) + 0.5) * old_side / side).astype(int)
+    return tensors[_POSITIONS][np.add.outer(nearest * old_side, nearest).ravel()]
 
 
 def _pool_weights(tensors: Tensors, heads: int) -> dict[str, list[np.ndarray]]:
@@ -156,7 +152,7 @@ def load_text_weights(tower: keras.Model, tensors: Tensors) -> None:
 
 
 def _encoder_weights(tensors: Tensors) -> dict[str, list[np.ndarray]]:
-    found = {"positions": [tensors["embeddings.position_embedding.weight"]]}
+    found = {"positions": [tensors[_POSITIONS]]}
     for index in range(sum(name.endswith("layer_norm1.bias") for name in tensors)):
         ours, theirs = f"block{index}", f"encoder.layers.{index}"
         projections = [weights.torch_layer(tensors, f"{theirs}.self_attn.{part}_proj") for part in "qkv"]

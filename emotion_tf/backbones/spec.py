@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from emotion_tf.cache import downloads
@@ -50,17 +51,18 @@ class Request:
     weights: str | None = None
     stages: tuple[str, ...] = ()
     merged_blocks: int = 0
+    adapters: str = ""
 
     @classmethod
     def of(cls, trunk: Trunk, pretrained: bool = True, weights: str | None = None) -> "Request":
-        return cls(trunk.framing.size, pretrained, weights, trunk.stages, trunk.merged_blocks)
+        return cls(trunk.framing.size, pretrained, weights, trunk.stages, trunk.merged_blocks, trunk.adapters)
 
 
 @dataclasses.dataclass(frozen=True)
 class Backbone:
     """`files` are the pinned downloads of its own weights. A backbone without any is saved with each run.
 
-    `merged_blocks` is what a new run takes while the backbone is frozen.
+    `merged_blocks` is what a new run takes while the backbone is frozen. `adapter_file` is folded into its weights.
     """
 
     framing: Framing
@@ -71,3 +73,4 @@ class Backbone:
     pooling: Callable[[], "keras.Model"] | None = None
     merged_blocks: int = 0
     any_size: bool = True
+    adapter_file: Path | None = None
