@@ -11,7 +11,7 @@ from emotion_tf.errors import EmotionError
 from emotion_tf.manifest import PERSON_VIEWS
 from emotion_tf.media.images import WORKING_SIDE
 
-TASKS = ("auto", "a4net_head", "a4net_whole", "linear_probe", "mbn_published", "mbn_adapted", "face")
+TASKS = ("auto", "a4net_head", "a4net_whole", "linear_probe", "mbn_published", "mbn_adapted", "face", "distilled_trunk")
 PRECISIONS = ("auto", "float32", "mixed_float16", "mixed_bfloat16")
 SCHEDULES = ("cosine", "constant", "step")
 OPTIMIZERS = ("adamw", "adam", "sgd")

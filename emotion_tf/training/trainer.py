@@ -6,7 +6,7 @@ import functools
 import hashlib
 import json
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +16,7 @@ import safetensors.numpy
 import tensorflow as tf
 
 from emotion_tf import vectors
-from emotion_tf.backbones import registry, weight_files, weights
+from emotion_tf.backbones import adapters, registry, weight_files, weights
 from emotion_tf.data.records import Records
 from emotion_tf.engines import lowering
 from emotion_tf.engines.int8 import Int8Engine
@@ -26,6 +26,7 @@ from emotion_tf.manifest import Manifest
 from emotion_tf.media import images
 from emotion_tf.models import a4net, stored
 from emotion_tf.models.stored import ModelFolder
+from emotion_tf.system import atomic
 from emotion_tf.system.progress import log
 from emotion_tf.training import loop, optimisation, samples, workspace
 from emotion_tf.training.checkpoints import Checkpoints
@@ -36,7 +37,8 @@ from emotion_tf.training.plan import Plan
 from emotion_tf.training.recipe import Recipe
 from emotion_tf.training.summaries import Summaries
 from emotion_tf.training.tasks import choice
-from emotion_tf.training.tasks.task import Setup
+from emotion_tf.training.tasks.distilled_trunk import DistilledTrunk
+from emotion_tf.training.tasks.task import Setup, Task
 from emotion_tf.training.validation import Validation
 from emotion_tf.vectors import Vectors
 
@@ -53,23 +55,39 @@ def train(sets: Sequence[Records], place: workspace.Workspace, recipe: Recipe, c
         checkpoints = Checkpoints(place.checkpoint, _identity(recipe, plan), place.checkpoint_seconds, place.overwrite)
         if checkpoints.found:
             log.info("Resuming from step %d.", checkpoints.found.step)
+        elif (place.run / adapters.FILE_NAME).exists() and not place.overwrite:
+            raise EmotionError(f"{place.run} already holds adapters: --overwrite replaces them")
         if cluster.is_chief:
             place.begin(resumed=bool(checkpoints.found))
         keras.utils.set_random_seed(recipe.seed)
-        passes, count = Passes(plan.material, cluster, recipe.engine), plan.material.training_count
-        labels = task.labels(plan, passes)
+        run, passes = _Run(recipe, plan, place, cluster, checkpoints), Passes(plan.material, cluster, recipe.engine)
+        if isinstance(task, DistilledTrunk):
+            run.make_adapters(task, passes)
+        else:
+            run.make_model(task, passes)
+
+
+@dataclasses.dataclass(frozen=True)
+class _Run:
+    recipe: Recipe
+    plan: Plan
+    place: workspace.Workspace
+    cluster: Cluster
+    checkpoints: Checkpoints
+
+    def make_model(self, task: Task, passes: Passes) -> None:
+        recipe, plan, place = self.recipe, self.plan, self.place
+        labels, count = task.labels(plan, passes), plan.material.training_count
         setup = task.set_up(plan, passes, vectors.rows_of(labels, slice(count)))
         if recipe.dropout is not None:
             optimisation.set_dropout(setup.problem.network, recipe.dropout)
         validation = Validation(setup, plan.manifest, vectors.rows_of(labels, slice(count, None)))
         fusion = {name: a4net.fusion_weight(setup.head, name) for name in plan.manifest.head.branches}
-        logs = place.logs if cluster.is_chief else None
-        with contextlib.closing(Summaries(logs, setup.problem, fusion, place.profile)) as summaries:
-            summaries.settings(_settings(recipe, setup.problem.schedule), trial=str(place.run.absolute()))
+        with self._summaries(setup.problem, fusion) as summaries:
             after_epoch = functools.partial(_after_epoch, plan, setup.problem, validation, summaries)
-            losses = loop.fit(setup.problem, cluster, checkpoints, summaries.step, after_epoch)
+            losses = loop.fit(setup.problem, self.cluster, self.checkpoints, summaries.step, after_epoch)
             calibrated, figures = validation.calibrate(recipe.class_mix, summaries)
-            if cluster.is_chief:
+            if self.cluster.is_chief:
                 record = _record(recipe, plan, setup, losses) | {
                     "fusion_weights": {name: float(weight.numpy()) for name, weight in fusion.items()},
                     "calibration_pictures": figures,
@@ -77,6 +95,29 @@ def train(sets: Sequence[Records], place: workspace.Workspace, recipe: Recipe, c
                 model = _write(place.run, task.finished(calibrated), plan, setup, record)
                 for name, picture in samples.draw(model, plan.material, place.samples, recipe.engine):
                     summaries.picture(name, picture)
+
+    def make_adapters(self, task: DistilledTrunk, passes: Passes) -> None:
+        """They have no head to calibrate, and are no model by themselves."""
+        setup = task.set_up(self.plan, passes, task.labels(self.plan, passes))
+        with self._summaries(setup.problem, {}) as summaries:
+            losses = loop.fit(setup.problem, self.cluster, self.checkpoints, summaries.step, lambda *_: None)
+        if not self.cluster.is_chief:
+            return
+        files, cosines = setup.trunk_files(), task.agreement(self.plan, setup)
+        for name, cosine in cosines.items():
+            log.info("On held-out pictures, %s: a cosine of %.3f with the teacher's", name, cosine)
+        record = _record(self.recipe, self.plan, setup, losses)
+        record |= {"held_out_cosines": cosines, "checksums": stored.checksums_of(files)}
+        for name, content in {stored.TRAINING_RECORD: json.dumps(record, indent=1).encode(), **files}.items():
+            with atomic.staged(self.place.run / name, alone=True) as scratch:
+                scratch.write_bytes(content)
+
+    @contextlib.contextmanager
+    def _summaries(self, problem: loop.Problem, fusion: Mapping[str, keras.Variable]) -> Iterator[Summaries]:
+        logs = self.place.logs if self.cluster.is_chief else None
+        with contextlib.closing(Summaries(logs, problem, fusion, self.place.profile)) as summaries:
+            summaries.settings(_settings(self.recipe, problem.schedule), trial=str(self.place.run.absolute()))
+            yield summaries
 
 
 def _after_epoch(

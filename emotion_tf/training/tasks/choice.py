@@ -1,7 +1,15 @@
 """The tasks by name, and the one that a recipe means where it names none."""
 
 from emotion_tf.training.recipe import Recipe
-from emotion_tf.training.tasks import a4net_head, a4net_whole, face, linear_probe, mbn_adapted, mbn_published
+from emotion_tf.training.tasks import (
+    a4net_head,
+    a4net_whole,
+    distilled_trunk,
+    face,
+    linear_probe,
+    mbn_adapted,
+    mbn_published,
+)
 from emotion_tf.training.tasks.task import Task
 
 _TASKS: dict[str, type[Task]] = {
@@ -11,6 +19,7 @@ _TASKS: dict[str, type[Task]] = {
     "mbn_published": mbn_published.MbnPublished,
     "mbn_adapted": mbn_adapted.MbnAdapted,
     "face": face.Face,
+    "distilled_trunk": distilled_trunk.DistilledTrunk,
 }
 
 
