@@ -4,6 +4,7 @@ Keras's own exporter needs minutes and over ten gigabytes for a transformer; thi
 """
 
 import functools
+import itertools
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -12,7 +13,7 @@ import numpy as np
 
 from emotion_tf.backbones import taps, weights
 from emotion_tf.engines import arguments, quantised
-from emotion_tf.engines.onnx_graph import CONTRIB, Levels, OnnxGraph
+from emotion_tf.engines.onnx_graph import CONTRIB, OnnxGraph, Unwritten, Value
 
 _MIN_INT8_WIDTH = 64
 
@@ -43,13 +44,12 @@ def lower(
     return graph.serialise(model.name)
 
 
-def _dense(graph: OnnxGraph, layer: Any, _: object, x: keras.KerasTensor) -> str:
+def _dense(graph: OnnxGraph, layer: Any, _: object, x: keras.KerasTensor) -> Value:
     # A product with one row is bound by memory, and gains too little to be worth rounding.
-    if graph.int8 and x.ndim == 3 and min(layer.kernel.shape) >= _MIN_INT8_WIDTH:
-        product = quantised.product(graph, x, layer.kernel.numpy())
-    else:
-        product = graph.op("MatMul", x, layer.kernel)
-    return _finish(graph, layer, product)
+    is_large = x.ndim == 3 and min(layer.kernel.shape) >= _MIN_INT8_WIDTH
+    if graph.int8 and is_large and layer.activation is keras.activations.linear:
+        return quantised.product(graph, x, *layer.get_weights())
+    return _finish(graph, layer, graph.op("MatMul", x, layer.kernel))
 
 
 def _finish(graph: OnnxGraph, layer: Any, product: str) -> str:
@@ -78,11 +78,13 @@ def _reduction(kind: str, graph: OnnxGraph, call: Any, _: object, x: keras.Keras
 
 def _split(graph: OnnxGraph, call: Any, outputs: Sequence[keras.KerasTensor], x: keras.KerasTensor) -> list[str]:
     sizes = [tensor.shape[call.axis] for tensor in outputs]
+    if isinstance(product := graph.values[id(x)], Unwritten) and call.axis % x.ndim == x.ndim - 1:
+        return [product.columns(slice(*ends)) for ends in itertools.pairwise(itertools.accumulate(sizes, initial=0))]
     return graph.op("Split", x, sizes, axis=call.axis, outputs=len(sizes))
 
 
 # Each rule takes the graph, the Keras operation, its output tensors, and then its arguments.
-_RULES: dict[str, Callable[..., str | Levels | list[str]]] = {
+_RULES: dict[str, Callable[..., Value | list[str]]] = {
     "Add": lambda graph, _, __, a, b: graph.op("Add", a, b),
     "Attention": lambda graph, layer, _, query, key, value, bias="": graph.op(
         "MultiHeadAttention", query, key, value, "", "", bias, num_heads=layer.heads, domain=CONTRIB

@@ -1,7 +1,7 @@
 """An ONNX graph under construction, which knows the name of each Keras tensor."""
 
 import dataclasses
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import keras
@@ -28,12 +28,22 @@ class Levels:
         return self.name, self.step, self.zero
 
 
+@dataclasses.dataclass(frozen=True)
+class Unwritten:
+    """A product whose `columns` are written when they are wanted, so that a split of it copies nothing."""
+
+    columns: Callable[[slice], str]
+
+
+Value = str | Levels | Unwritten
+
+
 class OnnxGraph:
     """`ranges` are the lowest and highest outputs of the layers that give uint8 maps, by name."""
 
     def __init__(self, int8: bool, ranges: Mapping[str, Sequence[float]]) -> None:
         self.int8, self.ranges = int8, ranges
-        self.values: dict[int, str | Levels] = {}
+        self.values: dict[int, Value] = {}
         self._proto = onnx.GraphProto()
 
     def add_input(self, tensor: object, name: str, shape: Sequence[int | None]) -> None:
@@ -55,7 +65,8 @@ class OnnxGraph:
         if isinstance(value, str):
             return value
         if isinstance(value, keras.KerasTensor) or id(value) in self.values:
-            known = self.values[id(value)]
+            if isinstance(known := self.values[id(value)], Unwritten):
+                known = self.values[id(value)] = known.columns(slice(None))
             return self.op("DequantizeLinear", *known.inputs) if isinstance(known, Levels) else known
         name = f"#constant{len(self._proto.initializer)}"
         array = np.asarray(value)

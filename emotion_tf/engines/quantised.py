@@ -7,7 +7,7 @@ import keras
 import numpy as np
 
 from emotion_tf.engines import arguments
-from emotion_tf.engines.onnx_graph import CONTRIB, Levels, OnnxGraph
+from emotion_tf.engines.onnx_graph import CONTRIB, Levels, OnnxGraph, Unwritten
 
 # Products of 8-bit activations and 7-bit weights cannot saturate AVX2's 16-bit pair sums.
 _WEIGHT_LEVELS = 63
@@ -15,7 +15,7 @@ _WEIGHT_LEVELS = 63
 _GELU_MINIMUM, _GELU_ZERO = -0.171, 20
 
 
-def product(graph: OnnxGraph, x: keras.KerasTensor, kernel: np.ndarray) -> str:
+def product(graph: OnnxGraph, x: keras.KerasTensor, kernel: np.ndarray, *bias: np.ndarray) -> Unwritten:
     """Scales each token by its own maximum: one scale for all lets outlier tokens flatten the rest."""
     highest = graph.op("ReduceMax", x, [0, 2], keepdims=0)
     if type(x._keras_history.operation).__name__ == "Gelu":
@@ -24,9 +24,15 @@ def product(graph: OnnxGraph, x: keras.KerasTensor, kernel: np.ndarray) -> str:
         zero, lowest_step = 128, graph.op("Div", graph.op("ReduceMin", x, [0, 2], keepdims=0), -128.0)
     step = graph.op("Max", graph.op("Div", highest, 255.0 - zero), lowest_step, 1e-12)
     levels = graph.op("QuantizeLinear", x, step, graph.op("Expand", np.uint8(zero), graph.op("Shape", step)), axis=1)
-    kernel_levels, kernel_step = _by_channel(kernel)
-    found = graph.op("MatMulIntegerToFloat", levels, kernel_levels, 1.0, kernel_step, np.uint8(zero), domain=CONTRIB)
-    return graph.op("Mul", found, graph.op("Unsqueeze", step, [1]))
+    token_steps = graph.op("Unsqueeze", step, [1])
+
+    def columns(span: slice) -> str:
+        kernel_levels, kernel_step = _by_channel(kernel[:, span])
+        inputs = levels, kernel_levels, 1.0, kernel_step, np.uint8(zero)
+        found = graph.op("Mul", graph.op("MatMulIntegerToFloat", *inputs, domain=CONTRIB), token_steps)
+        return graph.op("Add", found, bias[0][span]) if bias else found
+
+    return Unwritten(columns)
 
 
 def padding(graph: OnnxGraph, layer: Any, _: object, x: keras.KerasTensor) -> Levels:

@@ -53,3 +53,14 @@ def test_what_is_implemented_equals_keras(apply, tolerance):
     (model, graph), pixels = lowered(apply), np.random.default_rng(0).uniform(-1, 1, (1, 6, 6, 4)).astype("f4")
     expected = model({"pixels": pixels})["found"][0]
     np.testing.assert_allclose(Session(graph)({"pixels": pixels[0]})["found"], expected, atol=tolerance)
+
+
+def test_a_split_int8_product_equals_the_whole_one_and_copies_nothing():
+    tokens, dense = keras.Input((5, 64), name="tokens"), layers.Dense(96, bias_initializer="random_normal")
+    example = {"tokens": np.random.default_rng(0).normal(size=(5, 64))}
+    whole = lowering.lower(keras.Model({"tokens": tokens}, {"all": dense(tokens)}), int8=True)
+    parts = dict(zip("abc", ops.split(dense(tokens), [16, 64], axis=2), strict=True))
+    split = lowering.lower(keras.Model({"tokens": tokens}, parts), int8=True)
+    found = Session(split)(example)
+    np.testing.assert_allclose(np.hstack([found[name] for name in "abc"]), Session(whole)(example)["all"], atol=1e-6)
+    assert b"Split" not in split
