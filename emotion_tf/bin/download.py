@@ -14,6 +14,8 @@ from emotion_tf.cache import downloads, location
 from emotion_tf.data import attributes
 from emotion_tf.detection import bodies, faces
 from emotion_tf.engines.int8 import Int8Engine
+from emotion_tf.models import saved
+from emotion_tf.models.stored import ModelFolder
 
 FLAGS = flags.FlagValues()
 flags.DEFINE_list("backbone", [], "Further backbones whose weights to fetch, such as resnet50.", FLAGS)
@@ -21,20 +23,27 @@ flags.DEFINE_list("backbone", [], "Further backbones whose weights to fetch, suc
 
 def fill_cache(other_backbones: Sequence[str] = ()) -> None:
     """Fetches and derives all that the shipped models need, and other backbones' weights."""
-    others = list(map(registry.find, other_backbones))
+    backbones = {name: registry.find(name) for name in (registry.DEFAULT, *other_backbones)}
     downloads.forget_failures()
-    for file in (registry.SIGLIP2_VISION, registry.SIGLIP2_TEXT, registry.SIGLIP2_TOKENIZER):
-        file.fetch()
-    text = registry.find(registry.DEFAULT).text
-    assert text
-    Int8Engine(registry.pinned_trunk())
-    Int8Engine(text.network)
+    for name, backbone in backbones.items():
+        for file in backbone.files:
+            file.fetch()
+        if backbone.has_fast_path:
+            Int8Engine(registry.pinned_trunk(registry.frozen_trunk(name)))
+        else:
+            backbone.build(Request(backbone.framing.size))
+        if text := backbone.text:
+            text.tensors.fetch()
+            text.tokenizer.fetch()
+            Int8Engine(text.network)
+            attributes.ZeroShotLabeller(text)
+    for model in map(ModelFolder.open, ("picture", "people", "face")):
+        for trunk in (saved.trunk(model, view) for view in model.manifest.trunks):
+            if trunk.has_fast_path:
+                Int8Engine(trunk)
     Int8Engine(bodies.network())
     bodies.WEIGHTS.fetch()
     faces.finder()
-    attributes.ZeroShotLabeller(text)
-    for backbone in others:
-        backbone.build(Request(backbone.framing.size))
 
 
 def main(_: list[str]) -> None:
