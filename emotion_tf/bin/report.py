@@ -4,6 +4,8 @@ emotion-tf predict photos/ --people --output=scores.jsonl
 emotion-tf report scores.jsonl --output=report.html
 """
 
+from typing import Any
+
 from absl import flags
 
 from emotion_tf.bin import command, shared_flags
@@ -25,7 +27,7 @@ def main(paths: list[str]) -> None:
         raise EmotionError("expected a file of scores, as in: emotion-tf report scores.jsonl --output=report.html")
     shared_flags.require(FLAGS, "output")
     parallel.limit(FLAGS.threads)
-    options = {name: FLAGS[name].value for name in ("pictures", "title", "rating_scale", "overwrite")}
+    options: dict[str, Any] = {name: FLAGS[name].value for name in ("pictures", "title", "rating_scale", "overwrite")}
     written = report(paths, FLAGS.output, **options)
     print(f"Wrote {written} ({written.stat().st_size / 1e6:.1f} MB)")
 

@@ -15,6 +15,7 @@ from emotion_tf.inference import formats
 from emotion_tf.inference.analysis import Analysis, Job
 from emotion_tf.inference.predictor import Predictor
 from emotion_tf.inference.schema import Schema
+from emotion_tf.manifest import BODY, PICTURE
 from emotion_tf.media import files, images, video
 from emotion_tf.models import saved
 from emotion_tf.results import Prediction
@@ -29,7 +30,7 @@ Upload: TypeAlias = tuple[str | None, bytes | PictureError]
 class Uploads:
     def __init__(self, model: Predictor, limits: Limits) -> None:
         self.model, self.limits, self._plain = model, limits, Artist(model, explain=False)
-        self.takes_words = saved.text_tower(model.model) is not None
+        self.takes_words = saved.text_tower(model.model, PICTURE if model.picture else BODY) is not None
         self._explaining = threading.Lock()
         # Each holds a trunk in float, so only the last one is kept.
         self._explainer = functools.lru_cache(1)(functools.partial(Artist, model, True))

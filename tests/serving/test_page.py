@@ -9,6 +9,7 @@ import threading
 from pathlib import Path
 
 import pytest
+import requests
 from playwright.sync_api import expect
 
 import emotion_tf
@@ -99,6 +100,7 @@ def test_a_users_own_model_outlasts_a_full_queue_and_a_server_that_is_gone(brows
         server = first.enter_context(servers.running(model, limits=limits))
         with browsers.opened(browser, server.url) as page:
             expect(page.get_by_label("Your own words")).to_be_hidden()
+            assert requests.post(f"{server.url}/predict?labels=a,b", paths[0].read_bytes()).status_code == 400
             page.get_by_label("Find and read each person").uncheck()
             with contextlib.closing(http.client.HTTPConnection("127.0.0.1", server.port)) as other_client:
                 other_client.request("POST", "/predict", b"half", {"Content-Length": "9"})

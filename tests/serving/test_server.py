@@ -132,6 +132,12 @@ def test_words_and_a_scale_are_answered_as_predict_answers_them(url):
     assert found["valence"] == pytest.approx(expected.valence, abs=1e-4)
 
 
+def test_a_model_of_people_scores_each_on_words():
+    with servers.running(emotion_tf.load("people")) as server:
+        found = requests.post(f"{server.url}/predict?labels=engaged,bored", Path(pictures.PORTRAIT).read_bytes()).json()
+    assert [list(person["scores"]) for person in found["people"]] == [["engaged", "bored"]]
+
+
 def test_a_video_gives_a_record_a_frame_up_to_the_limit(url, tmp_path):
     clip = clips.write(tmp_path / "clip.mp4", seconds=3).read_bytes()
     found, expected = requests.post(f"{url}/predict", clip).json(), emotion_tf.predict(tmp_path / "clip.mp4")
