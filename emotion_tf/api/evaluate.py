@@ -17,11 +17,15 @@ def evaluate(
     *,
     split: str | None = None,
     output: Location | None = None,
+    rows: Location | None = None,
     overwrite: bool = False,
     engine: str = "auto",
     **keywords: Unpack[SourceKeywords],
 ) -> dict[str, Any]:
-    """Scores a model on held-out labelled pictures, and returns the report that `output` is given as JSON."""
+    """Scores a model on held-out labelled pictures, and returns the report that `output` is given as JSON.
+
+    `rows` is a CSV file to write, with each picture's path, label, answer and scores.
+    """
     check_known(keywords, SourceKeywords)
     parallel.limit(None)
     framework.configure()
@@ -29,9 +33,10 @@ def evaluate(
 
     if output:
         reports.check_output(Path(output), overwrite)
+    table = reports.checked_table(rows, (".csv",), overwrite, data) if rows else None
     folder = ModelFolder.open(model)
     labelled = records.open_or_prepare(os.path.expanduser(data), SourceOptions.of(**keywords))
-    report = scoring.evaluate(folder, labelled, split, engine)
+    report = scoring.evaluate(folder, labelled, split, engine, table)
     if output:
         reports.save(report, Path(output))
     return report

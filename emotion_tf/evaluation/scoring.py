@@ -1,6 +1,7 @@
 """Scores a saved model on labelled pictures that it has not seen."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,8 @@ from emotion_tf.data.records import Records
 from emotion_tf.data.rows import Rows
 from emotion_tf.engines.head import HeadRunner
 from emotion_tf.errors import EmotionError
-from emotion_tf.evaluation import metrics
+from emotion_tf.evaluation import cells, metrics
+from emotion_tf.inference import formats
 from emotion_tf.labels import Kind, Target
 from emotion_tf.models import saved, stored
 from emotion_tf.system.progress import log
@@ -22,9 +24,13 @@ ALL = "all"
 
 
 def evaluate(
-    model: stored.ModelFolder, records: Records, split: str | None = None, engine: str = "auto"
+    model: stored.ModelFolder,
+    records: Records,
+    split: str | None = None,
+    engine: str = "auto",
+    table: Path | None = None,
 ) -> dict[str, Any]:
-    """The report that docs/training.md describes."""
+    """The report that docs/training.md describes. `table` is a CSV file to write, with a row for each example."""
     if model.manifest.head.is_mbn and not records.people:
         raise EmotionError("this model reads people, so it needs data with a box for each, such as EMOTIC")
     pairs, unit = _shared_targets(model.manifest, records), "people" if records.people else "pictures"
@@ -38,17 +44,10 @@ def evaluate(
         for theirs, ours in pairs
     }
 
-    pictures, head = rows.pictures_of(parts), HeadRunner(model)
-
-    def of_view(view: str) -> Vectors:
-        return features.of_rows(parts, saved.trunk(model, view), model.manifest.trunks[view].framing, engine, view)
-
-    found = features.for_head(model.manifest, parts, of_view)
-    outputs = [head({name: column[row] for name, column in found.items()}) for row in range(len(pictures))]
-    figures = {
-        ours.name: _figures(theirs, ours, truth[ours.name], np.stack([output[ours.name] for output in outputs]), unit)
-        for theirs, ours in pairs
-    }
+    pictures, outputs = rows.pictures_of(parts), predictions(model, parts, engine)
+    figures = {ours.name: _figures(theirs, ours, truth[ours.name], outputs[ours.name], unit) for theirs, ours in pairs}
+    if table:
+        cells.save(_table(model.manifest, parts, [ours for _, ours in pairs], truth, outputs), table)
     for theirs, ours in pairs:
         if agreement := _agreement(parts, theirs.name):
             figures[ours.name]["raters"] = agreement
@@ -71,8 +70,41 @@ def evaluate(
     return report
 
 
-def _figures(theirs: Target, ours: Target, truth: np.ndarray, predictions: np.ndarray, unit: str) -> dict[str, Any]:
-    figures = metrics.score(ours, truth, predictions, unit)
+def predictions(model: stored.ModelFolder, parts: Sequence[Rows], engine: str) -> Vectors:
+    """Each of the model's targets' probabilities or number, for every kept row."""
+
+    def of_view(view: str) -> Vectors:
+        return features.of_rows(parts, saved.trunk(model, view), model.manifest.trunks[view].framing, engine, view)
+
+    head, found = HeadRunner(model), features.for_head(model.manifest, parts, of_view)
+    outputs = [head({name: column[row] for name, column in found.items()}) for row in range(sum(map(len, parts)))]
+    return {name: np.stack([output[name] for output in outputs]) for name in outputs[0]}
+
+
+def _table(
+    model: manifest.Manifest, parts: Sequence[Rows], scored: Sequence[Target], truth: Vectors, outputs: Vectors
+) -> list[dict[str, Any]]:
+    """The main target's columns are `label`, `answer` and `scores.<class>`. Any other's begin with its name."""
+    table = cells.places(parts)
+    for number, target in enumerate(sorted(scored, key=lambda target: target.name != model.main)):
+        given, answers, named = truth[target.name], outputs[target.name], target
+        if target.kind is Kind.CLASS and not (blank := np.isnan(given).all(axis=1)).all():
+            # As the figures count it: among the answers that the labellers had.
+            shares = target.shares(given)
+            offered = np.where(blank[:, None], np.where(np.isnan(shares).all(axis=0), np.nan, 0), shares)
+            named, given, answers = metrics.as_answers(target, offered, answers)
+            given[blank] = np.nan
+        elif target.kind is Kind.MULTILABEL:
+            answers = answers >= np.array(model.thresholds.get(target.name, 0.5))
+        for row, label, answer, scores in zip(table, given, answers, outputs[target.name].round(4), strict=True):
+            own = {"label": cells.value(named, label), "answer": cells.value(named, answer)}
+            own |= {f"scores.{name}": float(score) for name, score in zip(target.classes, scores, strict=False)}
+            row.update(formats.flatten(own, f"{target.name}." if number else ""))
+    return table
+
+
+def _figures(theirs: Target, ours: Target, truth: np.ndarray, predicted: np.ndarray, unit: str) -> dict[str, Any]:
+    figures = metrics.score(ours, truth, predicted, unit)
     if ours.name in labels.DIMENSIONS and theirs.bounds != ours.bounds:
         # A correlation holds across scales, but an error does not.
         log.warning("No errors for %s: --rating_scale must be given for both the model and the data.", ours.name)
