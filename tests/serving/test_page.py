@@ -38,6 +38,13 @@ def warns_on_leaving(page):
     return page.evaluate("!dispatchEvent(new Event('beforeunload', {cancelable: true}))")
 
 
+def drop(page, path):
+    """As the system drops it, which alone gives a page the folder's entries."""
+    session, data = page.context.new_cdp_session(page), {"items": [], "files": [str(path)], "dragOperationsMask": 1}
+    for step in ("dragEnter", "dragOver", "drop"):
+        session.send("Input.dispatchDragEvent", {"type": step, "x": 200, "y": 200, "data": data})
+
+
 def table(path):
     return list(csv.DictReader(Path(path).read_text().splitlines()))
 
@@ -124,7 +131,9 @@ def test_a_users_own_model_outlasts_a_full_queue_and_a_server_that_is_gone(brows
             assert records[0]["emotion"].startswith("<b>") and "price" in page.locator("#plot h2").inner_text()
 
 
-def test_a_first_download_is_explained_can_be_cancelled_and_is_retried_if_it_fails(browser, monkeypatch):
+def test_a_first_download_is_explained_can_be_cancelled_and_is_retried_if_it_fails(browser, monkeypatch, tmp_path):
+    (tmp_path / "trip/day").mkdir(parents=True)
+    shutil.copy(pictures.PORTRAIT, tmp_path / "trip/day/a.jpg")
     model, engine_for, ended = emotion_tf.load(), selection.engine_for, threading.Event()
 
     def failing_download(*_):
@@ -133,15 +142,7 @@ def test_a_first_download_is_explained_can_be_cancelled_and_is_retried_if_it_fai
 
     monkeypatch.setattr(selection, "engine_for", failing_download)
     with servers.running(model) as server, browsers.opened(browser, server.url) as page:
-        dropped = page.evaluate_handle(
-            """bytes => {
-                const dropped = new DataTransfer();
-                dropped.items.add(new File([new Uint8Array(bytes)], "a.jpg"));
-                return dropped;
-            }""",
-            list(Path(pictures.PORTRAIT).read_bytes()),
-        )
-        page.dispatch_event("#drop", "drop", {"dataTransfer": dropped})
+        drop(page, tmp_path / "trip")
         expect(page.locator("#delay")).to_contain_text("downloads and prepares a network")
         assert warns_on_leaving(page)
         page.get_by_role("button", name="Cancel").click()
@@ -154,7 +155,7 @@ def test_a_first_download_is_explained_can_be_cancelled_and_is_retried_if_it_fai
         expect(page.locator("#status")).to_have_text("Done: 1 file")
         page.once("dialog", lambda question: question.dismiss())
         page.get_by_role("button", name="Clear").click()
-        assert page.locator(".tile").count() == 1
+        assert page.locator(".tile").get_attribute("title") == "trip/day/a.jpg"
         page.once("dialog", lambda question: question.accept())
         page.get_by_role("button", name="Clear").click()
         expect(page.locator("#view")).to_be_hidden()
