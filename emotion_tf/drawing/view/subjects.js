@@ -4,14 +4,14 @@
 const MAX_FOLDERS = 40;
 
 class Subject {
-  constructor(key, title, nouns, entries, scales = {}) {
+  // `peers` are all the entries of the same model, among which a class keeps its colour.
+  constructor(key, title, nouns, entries, peers, scales = {}) {
     Object.assign(this, { key, title, nouns, entries, facets: new Map(), measures: new Map() });
     for (const key of new Set(entries.flatMap((entry) => [...entry.facets.keys()]))) {
       const classes = tally(entries, key), { title } = entries.find((entry) => entry.facets.has(key)).facets.get(key);
       const several = entries.some((entry) => labelsOf(entry, key).length > 1);
-      const labels = classes.map(([label]) => label), colour = coloursOf(labels);
-      const own = key === MAIN && !several && !labels.some((label) => EMOTION_COLOURS.has(label.toLowerCase()));
-      this.facets.set(key, { key, title: own ? "Class" : title, classes, several, colour });
+      const own = key === MAIN && !several && !classes.some(([label]) => EMOTION_COLOURS.has(label) || EMOTION_COLOURS.has(label.toLowerCase()));
+      this.facets.set(key, { key, title: own ? "Class" : title, classes, several, colour: coloursOf(peers, key) });
     }
     for (const [name, holders] of groupedBy(entries, (entry) => [...entry.numbers.keys()])) {
       this.measures.set(name, new Measure(name, holders, RATINGS.has(name) && scales[name]));
@@ -71,12 +71,12 @@ class Measure {
 function subjectsOf(records, scales) {
   const wholes = records.filter((record) => record.error == null).map(entryOf);
   const [pictures, frames] = [true, false].map((still) => wholes.filter((x) => (x.record.timestamp == null) === still));
-  const people = (entries) => entries.flatMap((entry) => entry.people);
+  const people = (entries) => entries.flatMap((entry) => entry.people), everybody = people(wholes);
   return {
-    pictures: new Subject("pictures", "Pictures", ["picture", "pictures"], pictures, scales.picture),
-    people: new Subject("people", "People", ["person", "people"], people(pictures), scales.person),
-    frames: new Subject("frames", "Video frames", ["frame", "frames"], frames, scales.picture),
-    filmed: new Subject("filmed", "People in videos", ["appearance", "appearances"], people(frames), scales.person),
+    pictures: new Subject("pictures", "Pictures", ["picture", "pictures"], pictures, wholes, scales.picture),
+    people: new Subject("people", "People", ["person", "people"], people(pictures), everybody, scales.person),
+    frames: new Subject("frames", "Video frames", ["frame", "frames"], frames, wholes, scales.picture),
+    filmed: new Subject("filmed", "People in videos", ["appearance", "appearances"], people(frames), everybody, scales.person),
   };
 }
 
