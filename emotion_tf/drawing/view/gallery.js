@@ -55,8 +55,8 @@ class Gallery {
       const node = button({ class: "opener tile", title: entry.name, onclick: () => this.view.detail.open(entry, this.shown) },
         thumbnail(entry), colour && element("b", {}, swatch(colour), labels.join(", ")),
         score > 0 && element("span", { class: "chip score" }, percent(score)), number && element("span", {}, number),
-        people > 0 && element("span", { class: "chip" }, counted(people, ["person", "people"])),
-        element("small", {}, entry.name.split("/").at(-1)));
+        (entry.whole || people > 0) && element("span", { class: "chip" }, entry.whole ? `person ${entry.number}` : counted(people, ["person", "people"])),
+        element("small", {}, (entry.whole ?? entry).name.split("/").at(-1)));
       this.tiles.set(entry, { says, node });
     }
     return this.tiles.get(entry).node;

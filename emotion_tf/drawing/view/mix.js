@@ -1,6 +1,6 @@
 // How many entries each class has, with its clearest examples.
 
-const MIX_ROWS = 12;
+const MIX_ROWS = 10;
 const MIX_EXAMPLES = 3;
 
 class Mix {
