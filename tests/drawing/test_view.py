@@ -87,7 +87,7 @@ def test_the_charts_give_the_records_figures_and_lead_to_the_pictures(opened, tm
         page.keyboard.press("ArrowRight")
         (card,) = texts(page, ".card")
         assert texts(page, "dialog h2") == ["bright/2.jpg"] and card.count("neutral") == 1 and "rice paddy" in card
-        assert "6.0 neither pleasant nor unpleasant (scale 1 to 10); 80% likely between 5.1 and 7.9" in card
+        assert "6.0 neither pleasant nor unpleasant (1 to 10); 80% likely between 5.1 and 7.9" in card
         page.keyboard.press("Escape")
         page.get_by_role("button", name="People", exact=True).click()
         assert texts(page, ".mix .row") == ["Peace 100% 3"] and page.locator(".tile").count() == 3

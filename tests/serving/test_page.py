@@ -75,7 +75,7 @@ def test_a_folder_is_scored_shown_and_downloaded_as_predict_would_write_it(brows
 
         page.locator(".tile", has_text=MARKUP).click()
         assert page.locator(".card h3").all_text_contents() == ["The whole picture", "Person 1"]
-        expect(page.locator(".card").first).to_contain_text("(scale 1 to 10)")
+        expect(page.locator(".card").first).to_contain_text("(1 to 10)")
         page.get_by_role("button", name="Show heat maps").click()
         expect(page.locator(".heat-key")).to_be_visible()
         assert page.locator("figure img").count() and "_" not in page.locator(".heat").inner_text()

@@ -57,7 +57,7 @@ class Measure {
   words(value) {
     if (this.scale) {
       const share = (value - this.scale[0]) / (this.scale[1] - this.scale[0]);
-      return `${this.rating.steps[RATING_STEPS.filter((step) => share >= step).length]} (scale ${this.scale.join(" to ")})`;
+      return `${this.rating.steps[RATING_STEPS.filter((step) => share >= step).length]} (${this.scale.join(" to ")})`;
     }
     const others = this.ascending.length - 1, ends = this.rating?.ends ?? ["lower", "higher"];
     const [above, below] = [1, -1].map((sign) => this.ascending.filter((entry) => sign * (this.of(entry) - value) > 0).length);
