@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import safetensors.numpy
 
+from emotion_tf.backbones import registry
 from emotion_tf.backbones.spec import TextTower
 from emotion_tf.cache.vector_store import VectorStore
 from emotion_tf.engines.int8 import Int8Engine
@@ -19,7 +20,7 @@ WORD_PROMPTS = (
     *("a photo that evokes {}.", "a {} photo.", "a photo of {}.", "a picture that makes you feel {}."),
     *("a scene with a {} mood.", "an image conveying a feeling of {}.", "a very {} scene."),
 )
-# Three vectors in SigLIP 2's space, written by recipes/picture_words.py.
+# Three vectors in the base SigLIP 2's space, written by recipes/picture_words.py.
 STATISTICS = stored.SHIPPED / "words" / "statistics.safetensors"
 
 # Both were chosen on FI's train split and Emotion6. Without any of its pull, a word for a thing is found less often.
@@ -44,6 +45,8 @@ class Scorer:
         centre: np.ndarray | None = None,
     ) -> None:
         known, embedded = safetensors.numpy.load_file(STATISTICS), embed_names(tower, names, prompts)
+        if tower.tensors != registry.SIGLIP2_TEXT:  # They mean nothing in another tower's space.
+            known = {name: np.zeros_like(embedded[0]) for name in known}
         centre = known["centre"] if centre is None else centre
         valences = embedded @ known["word_valence"]
         by_cosine = tower.logit_scale * embedded
