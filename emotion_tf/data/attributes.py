@@ -11,9 +11,11 @@ _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 # Hasler and Süsstrunk (2003) call this value "extremely colourful".
 _EXTREMELY_COLORFUL = 109.0
 
-# The limits are cosines, set by looking at contact sheets of validation pictures.
+# The limits are cosines. The scene's was set by looking at contact sheets of validation pictures.
 _MIN_SCENE_SIMILARITY = 0.087
-_MIN_FACE_MARGIN = 0.01
+# An expression needs both a face and a lead over a calm one. These and `_LOOK_BONUS` were fitted to the training rows
+# of recipes/picture_data.py's expressions, where a wrong expression cost as much as a right one gained.
+_MIN_EVIDENCE, _LEAD_WEIGHT = 0.04, 0.75
 _PEOPLE = ("man", "woman", "child", "group of people")
 _FACE_PROMPTS = ("a portrait of a {}.", "a photo of the face of a {}.", "a {} looking at the camera.")
 _NOT_FACES = (
@@ -23,8 +25,8 @@ _NOT_FACES = (
 )
 # In the order of labels.EXPRESSIONS. A neutral face has no expression, like no face.
 _LOOKS = ("an angry", "a disgusted", "a frightened", "a happy, smiling", "a sad", "a surprised", "a calm, neutral")
-# Without this, mild smiles read as neutral, and neutral faces as troubled.
-_LOOK_BONUS = np.array([0, 0, 0, 0.015, 0, 0, 0.005])
+# Without this, mild smiles read as neutral, and neutral faces as disgusted.
+_LOOK_BONUS = np.array([-0.005, -0.025, -0.01, 0.01, 0, -0.005, 0])
 _LOOK_PROMPTS = ("a photo of a person with {} face.", "{} facial expression.")
 
 
@@ -58,8 +60,9 @@ class ZeroShotLabeller:
         scenes = pictures @ self._scenes.T
         scene = np.where(scenes.max(axis=1) >= _MIN_SCENE_SIMILARITY, scenes.argmax(axis=1), len(labels.SCENES))
         margin = (pictures @ self._faces.T).max(axis=1) - (pictures @ self._not_faces.T).max(axis=1)
-        look = (pictures @ self._looks.T + _LOOK_BONUS).argmax(axis=1)
-        look = np.where(margin + _LOOK_BONUS[look] >= _MIN_FACE_MARGIN, look, len(labels.EXPRESSIONS))
+        looks = pictures @ self._looks.T + _LOOK_BONUS
+        evidence = margin + _LEAD_WEIGHT * (looks.max(axis=1) - looks[:, -1])
+        look = np.where(evidence >= _MIN_EVIDENCE, looks.argmax(axis=1), len(labels.EXPRESSIONS))
         return {"scene": scene[:, None].astype("f4"), "facial_expression": look[:, None].astype("f4")}
 
     def linear_form(self, name: str) -> tuple[np.ndarray, np.ndarray]:
@@ -69,4 +72,4 @@ class ZeroShotLabeller:
             return np.vstack([self._scenes, np.zeros_like(self._scenes[0])]), offsets
         directions = self._looks.copy()
         directions[-1] += (self._not_faces.mean(axis=0) - self._faces.mean(axis=0)) / 2
-        return directions, _LOOK_BONUS + np.append(np.zeros(len(labels.EXPRESSIONS)), 2 * _MIN_FACE_MARGIN)
+        return directions, _LOOK_BONUS + np.append(np.zeros(len(labels.EXPRESSIONS)), _MIN_EVIDENCE)
