@@ -71,17 +71,22 @@ class Architecture(enum.StrEnum):
 
 @dataclasses.dataclass(frozen=True)
 class Head:
-    """`widths` are those of the vectors that it takes, by name. `branches` are those that A4Net fuses."""
+    """`widths` are those of the vectors that it takes, by name. `branches` are those that A4Net fuses.
+
+    With `agreement`, the head ends in the stage of models/agreement.py, if it has the targets for that.
+    """
 
     architecture: Architecture
     widths: dict[str, int] = dataclasses.field(default_factory=dict)
     branches: tuple[str, ...] = ()
     hidden_width: int = 256
+    agreement: bool = False
 
     @classmethod
     def from_json(cls, fields: Mapping[str, Any]) -> "Head":
         widths = {name: int(width) for name, width in fields["widths"].items()}
-        return cls(Architecture(fields["architecture"]), widths, tuple(fields["branches"]), fields["hidden_width"])
+        typed = {"architecture": Architecture(fields["architecture"]), "branches": tuple(fields["branches"])}
+        return cls(**{**fields, **typed, "widths": widths})
 
     @property
     def is_adapted(self) -> bool:

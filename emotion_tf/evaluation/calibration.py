@@ -21,8 +21,10 @@ INTERVAL_SHARE = 0.8
 _Surprise = Callable[[np.ndarray], tuple[float, np.ndarray]]
 
 
-def fit(target: Target, labels: np.ndarray, logits: np.ndarray) -> tuple[float, np.ndarray]:
-    """The scale and the shift of each class that make the labels likeliest.
+def fit(
+    target: Target, labels: np.ndarray, logits: np.ndarray, costs: np.ndarray | float = 0.0
+) -> tuple[float, np.ndarray]:
+    """The scale and the shift of each class that make the labels likeliest, once `costs` are taken off.
 
     The shifts also carry the held-out pictures' class mix, which capped training data distorts.
     """
@@ -32,7 +34,7 @@ def fit(target: Target, labels: np.ndarray, logits: np.ndarray) -> tuple[float, 
 
     def cost(parameters: np.ndarray) -> tuple[float, np.ndarray]:
         scaled = logits * np.exp(parameters[0])
-        value, error = surprise(scaled + parameters[1:])
+        value, error = surprise(scaled + parameters[1:] - costs)
         gradient = np.array([(error * scaled).sum(), *error.sum(axis=0)])
         return value + np.square(parameters / spreads).sum() / 2, gradient + parameters / spreads**2
 

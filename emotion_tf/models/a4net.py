@@ -9,7 +9,7 @@ from keras import layers, ops
 from emotion_tf.backbones import layers as own_layers
 from emotion_tf.labels import EARLY_ATTRIBUTES
 from emotion_tf.manifest import Head, Manifest
-from emotion_tf.models import heads
+from emotion_tf.models import agreement, heads
 
 _INPUT_DROPOUT, _HIDDEN_DROPOUT = 0.3, 0.5
 
@@ -41,6 +41,8 @@ def head(manifest: Manifest) -> keras.Model:
             vector = read_from[name] = layers.Dense(widths["pooled"], name=f"{name}_vector")(x)
         fused = fused + own_layers.Gain(name=f"{name}_fusion")(vector)
     outputs = heads.outputs({t: read_from[t.name] if t in manifest.attributes else fused for t in manifest.targets})
+    if agreement.applies(manifest):
+        outputs = agreement.added(outputs, manifest)
     return keras.Model(inputs, outputs, name="a4net_head")
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from emotion_tf.evaluation import calibration, metrics
 from emotion_tf.labels import Kind, Target
 from emotion_tf.manifest import Architecture, Manifest, output_name
-from emotion_tf.models import heads
+from emotion_tf.models import agreement, heads
 from emotion_tf.system.progress import log
 from emotion_tf.training.summaries import Summaries
 from emotion_tf.training.tasks.task import Setup
@@ -33,15 +33,9 @@ class Validation:
 
     def calibrate(self, class_mix: Mapping[str, float] | None, summaries: Summaries) -> tuple[Manifest, dict[str, str]]:
         """Folds units and calibration into the head. Returns the calibrated manifest, and each target's figures."""
-        found, thresholds, radii, figures = self._latest or self._outputs(), {}, {}, {}
-        self._setup.units.restore(self._setup.head)
-        for index, (target, outputs) in enumerate(zip(self._model.targets, found, strict=True)):
-            truth = self._labels[target.name]
-            scale, shift = self._correction(target, truth, outputs)
-            if class_mix and target.name == self._model.main:
-                shift = shift + calibration.to_mix(target, truth, class_mix)
-            heads.rescale_output(self._setup.head, index, scale, shift)
-            predictions = target.activate(outputs * scale + shift)
+        found, thresholds, radii, figures = self._corrected(class_mix), {}, {}, {}
+        for index, target in enumerate(self._model.targets):
+            truth, predictions = self._labels[target.name], target.activate(np.asarray(found[output_name(index)]))
             if target.kind is Kind.MULTILABEL:
                 thresholds[target.name] = calibration.thresholds(truth, predictions)
             elif target.kind is Kind.NUMBER and target not in self._model.attributes:
@@ -57,6 +51,23 @@ class Validation:
         calibrated = dataclasses.replace(self._model, targets=targets, thresholds=thresholds, intervals=intervals)
         return calibrated, {target.name: metrics.headline(each) for target, each in figures.items()}
 
+    def _corrected(self, class_mix: Mapping[str, float] | None) -> Vectors:
+        """Corrects the head, and returns what it now gives for the held-out rows."""
+        model, head, agrees = self._model, self._setup.head, agreement.applies(self._model)
+        found = {output_name(index): x.astype("f4") for index, x in enumerate(self._latest or self._outputs())}
+        costs = {model.main: np.asarray(agreement.costs(found, model))} if agrees else {}
+        self._setup.units.restore(head)
+        for index, target in enumerate(model.targets):
+            truth, outputs = self._labels[target.name], found[output_name(index)]
+            scale, shift = self._correction(target, truth, outputs, costs.get(target.name, 0.0))
+            if class_mix and target.name == model.main:
+                shift = shift + calibration.to_mix(target, truth, class_mix)
+            heads.rescale_output(head, index, scale, shift)
+            found[output_name(index)] = (outputs * scale + shift).astype("f4")
+        if agrees:
+            agreement.switch_on(head)
+        return agreement.settled(found, model) if agrees else found
+
     def _outputs(self) -> list[np.ndarray]:
         head, targets = self._setup.head, self._model.targets
         if not len(self._labels[targets[0].name]):
@@ -65,7 +76,9 @@ class Validation:
         outputs = head({name: found[name] for name in head.input})
         return [self._setup.units.undo(index, np.asarray(outputs[output_name(index)])) for index in range(len(targets))]
 
-    def _correction(self, target: Target, truth: np.ndarray, outputs: np.ndarray) -> tuple[float, float | np.ndarray]:
+    def _correction(
+        self, target: Target, truth: np.ndarray, outputs: np.ndarray, costs: np.ndarray | float
+    ) -> tuple[float, float | np.ndarray]:
         if target in self._model.attributes:
             return 1.0, 0.0
         if target.kind is Kind.NUMBER:
@@ -78,4 +91,4 @@ class Validation:
         if (rates := self._setup.base_rates.get(target.name)) is not None:
             trained_on = self._setup.units.labels[output_name(self._model.targets.index(target))]
             return calibration.fit_unbounded(target, truth, outputs, rates, np.nanmean(trained_on, axis=0))
-        return calibration.fit(target, truth, outputs)
+        return calibration.fit(target, truth, outputs, costs)

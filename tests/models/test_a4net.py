@@ -1,12 +1,15 @@
 import numpy as np
+import pytest
 import torch
 from torch.nn import functional
 
 from emotion_tf.backbones import weights
+from emotion_tf.engines import lowering
+from emotion_tf.engines.runtime import Session
 from emotion_tf.framing import Framing
-from emotion_tf.labels import ATTRIBUTES, EMOTIONS, Kind, Target
+from emotion_tf.labels import ATTRIBUTES, EMOTIONS, RATING_SCALE, Kind, Target
 from emotion_tf.manifest import FREE_BRANCH, PICTURE, Architecture, Head, Manifest, Trunk
-from emotion_tf.models import a4net, heads
+from emotion_tf.models import a4net, agreement, heads
 
 TARGETS = (Target("emotion", Kind.CLASS, EMOTIONS), *ATTRIBUTES.values())
 TRUNKS = {PICTURE: Trunk("", Framing(1))}
@@ -66,3 +69,29 @@ def test_without_branches_the_head_is_linear_in_pooled_alone():
     head = head_of(TARGETS[:1])
     assert list(head.input) == ["pooled"]
     assert [tuple(variable.shape) for variable in head.trainable_variables] == [(6, 8), (8,)]
+
+
+@pytest.mark.parametrize(
+    ("favourite", "valence", "costs", "winner", "moved"),
+    [
+        ("awe", 8, {"awe": 0, "fear": 4, "Neutral": 4.2}, "awe", 8),
+        ("awe", 5.2, {"awe": 0, "fear": 0, "Neutral": 0}, "awe", 5.7),
+        ("fear", 6.5, {"awe": 0, "fear": 1, "Neutral": 0}, "fear", 5.3),
+        ("Neutral", 2, {"awe": 6, "fear": 0, "Neutral": 9}, "anger", 2),
+    ],
+)
+def test_once_switched_on_class_and_valence_settle_as_worked_by_hand(favourite, valence, costs, winner, moved):
+    classes = (*EMOTIONS, "Neutral")
+    targets = Target("emotion", Kind.CLASS, classes), Target("valence", Kind.NUMBER, bounds=RATING_SCALE)
+    head = a4net.head(Manifest(TRUNKS, Head(Architecture.A4NET_ADAPTED, WIDTHS, agreement=True), targets))
+    logits, inputs = 5.0 * (np.array(classes) == favourite), {"pooled": np.ones((1, 6), "f4")}
+    heads.rescale_output(head, 0, 1, logits)
+    heads.rescale_output(head, 1, 1, valence)
+    np.testing.assert_allclose(np.hstack(list(head(inputs).values()))[0], [*logits, valence], atol=1e-6)
+
+    agreement.switch_on(head)
+    lowered = Session(lowering.lower(head))({"pooled": inputs["pooled"][0]})
+    for outputs in (head(inputs), lowered):
+        found = np.ravel(outputs["output0"])
+        assert {name: (logits - found)[classes.index(name)] for name in costs} == pytest.approx(costs, abs=1e-5)
+        assert (classes[found.argmax()], *np.ravel(outputs["output1"])) == (winner, pytest.approx(moved, abs=1e-4))

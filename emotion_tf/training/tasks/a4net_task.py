@@ -35,7 +35,7 @@ class A4NetTask(Task):
         names = tuple(target.name for target in branches)
         spec = Trunk(recipe.backbone, self.framing(), tuple(n for n in names if trained and n in LATE_ATTRIBUTES))
         origin = origins.of_backbone(PICTURE, spec, trained, recipe.pretrained, recipe.weights)
-        head = Head(self.architecture, branches=names + (FREE_BRANCH,) * recipe.hidden_layer)
+        head = Head(self.architecture, branches=names + (FREE_BRANCH,) * recipe.hidden_layer, agreement=not trained)
         plan = Plan.of(material, [origin], head, [*own, *branches], recipe.terms)
         return dataclasses.replace(plan, self_labelled=tuple(name for name in names if name not in material.given))
 
