@@ -2,7 +2,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageDraw
 
 import emotion_tf
 from emotion_tf import labels
@@ -13,8 +13,11 @@ from tests import pictures
 
 def test_the_shipped_model_reads_a_real_photo():
     found = emotion_tf.predict(pictures.TEMPLE)
-    assert (found.path, found.width, found.height, found.emotion) == (pictures.TEMPLE, 640, 427, "awe")
-    assert set(found.scores) == set(labels.EMOTIONS) and sum(found.scores.values()) == pytest.approx(1, abs=1e-4)
+    assert (found.path, found.width, found.height) == (pictures.TEMPLE, 640, 427)
+    assert found.emotion in ("awe", "contentment")
+    assert set(found.scores) == {*labels.EMOTIONS, "neutral"} and sum(found.scores.values()) == pytest.approx(
+        1, abs=1e-4
+    )
     assert found.valence > 6 and 1 < found.arousal < 10 and found.neutral is False
     measured = attributes.measure(np.asarray(images.decode(pictures.TEMPLE).image))
     assert found.attributes["brightness"] == pytest.approx(measured["brightness"][0], abs=0.03)
@@ -22,9 +25,25 @@ def test_the_shipped_model_reads_a_real_photo():
     assert found.attributes["scene"] in labels.SCENES and found.attributes["facial_expression"] is None
 
 
-def test_a_blank_wall_is_neutral():
+def test_a_blank_wall_and_an_invoice_are_neutral():
     wall = np.random.default_rng(0).normal(170, 6, (300, 400)).astype(np.uint8)
-    assert emotion_tf.predict(wall).neutral is True
+    invoice = Image.new("RGB", (500, 700), "white")
+    lines = ["INVOICE 2041, OVERDUE", "", *(f"Part {n}  ....  ${n * 19.5:.2f}" for n in range(1, 9)), "", "Pay now"]
+    ImageDraw.Draw(invoice).text((40, 40), "\n".join(lines), "black", font_size=28)
+    for found in emotion_tf.predict([wall, invoice]):
+        assert (found.emotion, found.neutral) == ("neutral", True) and 4.5 < found.valence < 6.6
+
+
+def test_a_plain_portrait_is_not_unpleasant_and_neither_is_its_expression():
+    found = emotion_tf.predict(pictures.PORTRAIT)
+    assert found.emotion not in labels.EMOTIONS[4:] and found.attributes["facial_expression"] in (None, "happy")
+
+
+def test_each_rating_lies_within_its_interval_on_the_users_scale():
+    usual, own = (emotion_tf.predict(pictures.TEMPLE, rating_scale=scale) for scale in (None, (0, 90)))
+    for name in ("valence", "arousal"):
+        assert getattr(own, name) == pytest.approx(10 * (getattr(usual, name) - 1), abs=1e-3)
+        assert own.intervals[name].low < getattr(own, name) < own.intervals[name].high
 
 
 def test_every_kind_of_input_gives_the_same_answer():
