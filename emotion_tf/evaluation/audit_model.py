@@ -20,6 +20,8 @@ _MANY_FOLDS, _FEW_FOLDS, _SMALL_SET = 20, 5, 2000
 _RIDGES = (4.0, 0.3)
 # Gaussian priors on each witness's weight, whose mean they share among them, and on each class's shift.
 _TOTAL_WEIGHT, _WEIGHT_SPREAD, _SHIFT_SPREAD = 1.0, 1.0, 2.0
+# Under a normal curve, a model's usual misses on numbers would outrank every wrong class in the same table.
+_ERRORS = stats.t(4)
 _LEAST_CHANCE = 1e-12
 
 
@@ -71,8 +73,8 @@ def surprises(kind: Kind, truth: np.ndarray, verdict: Verdict) -> np.ndarray:
     if kind is Kind.NUMBER:
         errors = truth - verdict.predicted
         # From the median, so that a slipped decimal point does not hide the other mistakes.
-        spread = max(np.median(np.abs(errors)) / stats.norm.ppf(0.75), 1e-6 * np.ptp(truth))
-        return -stats.norm.logpdf(errors, scale=spread) - np.log(np.ptp(truth))
+        spread = max(np.median(np.abs(errors)) / _ERRORS.ppf(0.75), 1e-6 * np.ptp(truth))
+        return -_ERRORS.logpdf(errors / spread) - np.log(np.ptp(truth) / spread)
     chances, usual = (x.clip(_LEAST_CHANCE, 1 - _LEAST_CHANCE) for x in (verdict.predicted, verdict.usual))
     if kind is Kind.CLASS:
         return -np.log((truth * chances / usual).sum(axis=1, keepdims=True))

@@ -61,7 +61,7 @@ def save(audit: Audit, output: Path) -> None:
         _card(rank, entry, "/".join(report_pictures.parts_of(entry["path"])[shared:]), thumbnails[row], several)
         for rank, (entry, row) in enumerate(zip(shown, audit.rows, strict=False), 1)
     ]
-    summary = f"Of {len(entries):,} labels, {len(doubted):,} fit their pictures worse than they would fit just any. "
+    summary = f"Of {len(entries):,} labels, the model doubts {len(doubted):,}. "
     if len(shown) < len(doubted):
         summary += f"Here are the {len(shown)} likeliest to be wrong; an audit written as CSV lists them all."
     elif shown:

@@ -31,11 +31,11 @@ class Embeddings:
         return np.hstack([view[chosen] for view in self._views])
 
     def by_names(self, target: Target, chosen: np.ndarray) -> list[np.ndarray]:
-        """A witness for each view: how near the picture lies to each class's name."""
+        """A witness for each view: the classes' names, scored as `predict --labels` scores words."""
         if not (target.classes and self._text):
             return []
-        names = words.embed_names(self._text, target.classes)
-        return [view[chosen] @ names.T for view in self._views]
+        scorer = words.Scorer(self._text, target.classes)
+        return [scorer(view[chosen]) for view in self._views]
 
 
 class Adviser:
