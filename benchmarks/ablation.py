@@ -10,7 +10,7 @@ from scipy import stats
 from emotion_tf.data import records
 from emotion_tf.models.stored import ModelFolder
 from emotion_tf.system import framework
-from emotion_tf.tfrecords.layouts import SourceOptions
+from emotion_tf.tfrecords.options import SourceOptions
 
 BRANCHES = {"B": "brightness", "C": "colorfulness", "S": "scene", "F": "facial_expression"}
 ROWS = ("", "B", "C", "S", "F", "SF", "BSF", "CSF", "BCSF")

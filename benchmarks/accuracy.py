@@ -17,7 +17,7 @@ import numpy as np
 from emotion_tf.data import records
 from emotion_tf.models.stored import ModelFolder
 from emotion_tf.system import framework
-from emotion_tf.tfrecords.layouts import SourceOptions
+from emotion_tf.tfrecords.options import SourceOptions
 
 FOLDS = 5
 DRAWS = 3

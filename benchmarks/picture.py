@@ -1,6 +1,6 @@
 """The figures in `picture`'s card: `python -m benchmarks.picture TABLES [MODEL [SPLIT]]`.
 
-TABLES is what recipes/picture_data.py wrote. SPLIT is `test` by default; OASIS has only `val`.
+TABLES is what recipes/picture_data.py wrote. SPLIT is `test` by default; OASIS and the portraits have just one each.
 """
 
 import sys
@@ -75,11 +75,20 @@ def expressions(rows: pd.DataFrame) -> None:
     share("an expression, given another", ((said != truth) & (said != UNKNOWN))[truth != UNKNOWN])
 
 
+def unseen_portraits(rows: pd.DataFrame) -> None:
+    said = rows["said.attributes.facial_expression"]
+    share("calm, given an expression", said.notna())
+    share("calm, given disgust", said == "disgust")
+    share("calm, called unpleasant", rows["said.emotion"].isin(UNPLEASANT))
+
+
 def main(tables: str, name: str = "picture", split: str = "test") -> None:
     model, everything = ModelFolder.open(name), []
-    for report in (fi, everyday, emotion6, oasis, expressions):
+    for report in (fi, everyday, emotion6, oasis, expressions, unseen_portraits):
         rows = pd.read_csv(Path(tables, f"{report.__name__}.csv"))
-        everything.append(answered(model, rows[rows.split == ("val" if report is oasis else split)]))
+        everything.append(
+            answered(model, rows[rows.split == {oasis: "val", unseen_portraits: "test"}.get(report, split)])
+        )
         print(report.__name__)
         report(everything[-1])
     rows = pd.concat(everything).drop_duplicates("path")

@@ -23,6 +23,7 @@ _OASIS_VAL = 0.14
 # A candid crop's side in pixels: from which its face shows in the whole photo, and at which it serves as a portrait.
 _VISIBLE_CROP, _PORTRAIT_CROP = 56, 128
 _PORTRAITS = {"neutral": 120, "happy": 60, "sad": 30, "angry": 30, "surprise": 25, "fear": 15, "disgust": 15}
+_UNSEEN_PORTRAITS = 50
 _FI_SEARCHED = 0.2
 _SIDES = {"pleasant": labels.EMOTIONS[:4], "unpleasant": labels.EMOTIONS[4:]}
 _GROUPS = "class_groups=" + ",".join(f"{side}:{'+'.join(names)}" for side, names in _SIDES.items())
@@ -31,11 +32,12 @@ _RANKED = "ranked_columns=first,second::number_columns=valence"
 _FLAGS = {
     "fi": "weight=1",
     "oasis": f"weight=3::{_GROUPS}",
-    "emotion6": f"weight=0.6::vote_columns={','.join(_VOTES)}::number_columns=valence::"
-    f"class_groups=joy:{'+'.join(_SIDES['pleasant'])}",
+    "emotion6": "weight=1.5",
+    "emotion6_votes": f"weight=0.5::vote_columns={','.join(_VOTES)}::class_groups=joy:{'+'.join(_SIDES['pleasant'])}",
     "everyday": f"weight=1.5::{_RANKED}",
     "everyday_fi": f"weight=0.7::{_RANKED}::{_GROUPS}",
     "plain": "weight=0.5",
+    "calm_portraits": "weight=0.5",
     "expressions": "weight=1",
 }
 
@@ -43,14 +45,23 @@ _FLAGS = {
 def main(data: Path, out: Path) -> None:
     (out / "plain").mkdir(parents=True, exist_ok=True)
     fi, everyday = _folders(data / "fi", "emotion"), _everyday(data / "everyday/pictures.csv")
+    emotion6, crops = _halved(_read(data / "emotion6/labels.csv")), _read(data / "everyday/faces.csv")
+    crops["side"] = [Image.open(path).width for path in crops.path]
+    close = crops[crops.side >= _PORTRAIT_CROP], _folders(data / "rafdb", "expression")
+    portraits = _portraits(*close)
+    unseen = pd.concat(rows.query("split != 'train' and expression == 'neutral'")[:_UNSEEN_PORTRAITS] for rows in close)
     tables = {
         "fi": fi,
         "oasis": _oasis(data / "oasis/labels.csv"),
-        "emotion6": _emotion6(data / "emotion6/labels.csv"),
+        # Emotion6's arousal is another thing than OASIS's, and its scattered votes would flatten the calibration.
+        "emotion6": emotion6[["path", "split"]].assign(valence=0.75 * emotion6.valence + 0.25),
+        "emotion6_votes": emotion6.query("split == 'train'")[["path", "split", *_VOTES]],
         "everyday": everyday[~everyday.path.isin(fi.path)],
         "everyday_fi": _by_side(everyday[everyday.path.isin(fi.path)]),
         "plain": _plain(out / "plain"),
-        "expressions": _expressions(data, fi, everyday),
+        "calm_portraits": portraits.query("expression == 'neutral'")[["path", "split"]].assign(emotion=labels.NEUTRAL),
+        "unseen_portraits": unseen[["path"]].assign(split="test"),  # For the benchmark alone.
+        "expressions": _expressions(data, crops, portraits, fi, everyday),
     }
     for name, table in tables.items():
         table.round(3).to_csv(out / f"{name}.csv", index=False)
@@ -84,13 +95,6 @@ def _oasis(table: Path) -> pd.DataFrame:
     return rows.assign(split=["val" if lot(theme) < _OASIS_VAL else "train" for theme in themes], emotion=feeling)
 
 
-def _emotion6(table: Path) -> pd.DataFrame:
-    """Its arousal is left out: it is another thing than OASIS's. Its scattered votes would flatten the calibration."""
-    rows = _halved(_read(table))[["path", "split", "valence", *_VOTES]]
-    rows.loc[rows.split == "val", _VOTES] = np.nan
-    return rows.assign(valence=0.75 * rows.valence + 0.25)
-
-
 def _everyday(table: Path) -> pd.DataFrame:
     """Model-made valence, on the line that fits people's. It may not set the intervals, and its arousal is left out."""
     rows = _read(table)
@@ -115,10 +119,18 @@ def _plain(folder: Path) -> pd.DataFrame:
     return pd.DataFrame({"path": paths, "split": "train", "emotion": labels.NEUTRAL, "valence": 4.1, "arousal": 2.0})
 
 
-def _expressions(data: Path, fi: pd.DataFrame, everyday: pd.DataFrame) -> pd.DataFrame:
+def _portraits(*sets: pd.DataFrame) -> pd.DataFrame:
+    return pd.concat(
+        rows[(rows.split == "train") & (rows.expression == name)].sample(count, random_state=0)
+        for rows in sets
+        for name, count in _PORTRAITS.items()
+    )
+
+
+def _expressions(
+    data: Path, crops: pd.DataFrame, portraits: pd.DataFrame, fi: pd.DataFrame, everyday: pd.DataFrame
+) -> pd.DataFrame:
     """Photos under their largest face's expression, close portraits, and photos in which YuNet finds no face."""
-    crops = _read(data / "everyday/faces.csv")
-    crops["side"] = [Image.open(path).width for path in crops.path]
     photos = {f"fi-{path.stem}": path for path in fi.path}
     photos |= {f"coco-{int(path.stem)}": path for path in data.glob("everyday/images/*.jpg")}
     largest = (
@@ -126,19 +138,13 @@ def _expressions(data: Path, fi: pd.DataFrame, everyday: pd.DataFrame) -> pd.Dat
     )
     with_faces = largest.assign(path=largest.group.map(photos)).dropna(subset="path")
 
-    portraits = [
-        rows.query("split == 'train' and expression == @name").sample(count, random_state=0)
-        for rows in (crops[crops.side >= _PORTRAIT_CROP], _folders(data / "rafdb", "expression"))
-        for name, count in _PORTRAITS.items()
-    ]
-
     detect = faces.YuNet()
     searched = pd.concat([everyday, fi.query("split == 'train'").sample(frac=_FI_SEARCHED, random_state=0)])
     searched = searched[~searched.path.isin(crops.group.map(photos))].drop_duplicates("path")
     small = (np.asarray(ImageOps.contain(Image.open(path).convert("RGB"), (256, 256))) for path in searched.path)
     empty = searched[[not len(detect(pixels)) for pixels in small]]
 
-    rows = pd.concat([_halved(with_faces), *portraits, empty]).reset_index()
+    rows = pd.concat([_halved(with_faces), portraits, empty]).reset_index()
     shown = rows.expression.where(rows.expression.isin(labels.EXPRESSIONS), labels.UNKNOWN)
     return rows[["path", "split"]].assign(facial_expression=shown)
 
