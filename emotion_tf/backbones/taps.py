@@ -27,6 +27,16 @@ def vectors_only(trunk: keras.Model) -> keras.Model:
     return keras.Model(trunk.input, outputs, name=trunk.name)
 
 
+def both_ways(trunk: keras.Model) -> keras.Model:
+    """The same layers, with each vector averaged over a picture and its mirror image. The maps are the picture's."""
+    # Calling the model would nest it, which neither the lowering nor the names of its weights allow.
+    mirrored = trunk._run_through_graph([ops.flip(trunk.input["pixels"], axis=2)], lambda layer: layer)
+    outputs = {
+        name: x if name.endswith(_MAP_SUFFIX) else (x + mirrored[name]) * 0.5 for name, x in trunk.output.items()
+    }
+    return keras.Model(trunk.input, outputs, name=trunk.name)
+
+
 def at_least_two(trunk: keras.Model, inputs: Mapping[str, Any]) -> Mapping[str, Any]:
     """Doubles a lone picture for a convolutional trunk: on AVX2, oneDNN is 300 times slower on one than on two."""
     if not any(type(layer) is layers.Conv2D for layer in trunk._flatten_layers()):

@@ -18,6 +18,7 @@ _IMPLEMENTED = {
     "Dense": ("activation", "use_bias"),
     "Dropout": ("noise_shape",),
     "EinsumDense": ("activation", "bias_axes"),
+    "Flip": ("axis",),
     "Gelu": ("approximate",),
     "LayerNormalization": ("epsilon", "center", "scale"),
     "MaxPooling2D": ("pool_size", "strides"),

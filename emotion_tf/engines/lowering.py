@@ -106,6 +106,7 @@ _RULES: dict[str, Callable[..., Value | list[str]]] = {
     "EinsumDense": lambda graph, layer, _, x: _finish(
         graph, layer, graph.op("Einsum", x, layer.kernel, equation=layer.equation)
     ),
+    "Flip": lambda graph, call, _, x: graph.op("Gather", x, np.arange(x.shape[call.axis])[::-1], axis=call.axis),
     "Gain": lambda graph, layer, _, x: graph.op("Mul", x, layer.gain),
     "Gelu": lambda graph, call, _, x: graph.op("Gelu", x, approximate="tanh" if call.approximate else "none"),
     "GlobalAveragePooling2D": lambda graph, _, __, x: graph.op("ReduceMean", x, [1, 2], keepdims=0),

@@ -35,7 +35,7 @@ def trunk(model: ModelFolder, view: str = PICTURE, spec: Trunk | None = None) ->
 
 def trunk_identity(spec: Trunk, checksums: Mapping[str, str], view: str) -> str:
     identity = spec.identity(f"{checksums[stored.trunk_weights(view)]}/{checksums.get(stored.trunk_config(view))}")
-    return "/".join(filter(None, (identity, checksums.get(stored.trunk_ranges(view)))))
+    return f"{identity}/both_ways/{ranges}" if (ranges := checksums.get(stored.trunk_ranges(view))) else identity
 
 
 def text_tower(model: ModelFolder, view: str = PICTURE) -> TextTower | None:
@@ -87,4 +87,9 @@ def _own_trunk(model: ModelFolder, view: str, spec: Trunk) -> "keras.Model":
     if network is None:
         network = registry.find(spec.backbone).build(Request.of(spec, pretrained=False))
     weights.restore(network, tensors)
-    return network
+    if spec.backbone != registry.FOR_FACES or stored.trunk_ranges(view) not in model.checksums:
+        return network
+    from emotion_tf.backbones import taps
+
+    # It was trained on mirror images too, and is so small that a second opinion costs next to nothing.
+    return taps.both_ways(network)

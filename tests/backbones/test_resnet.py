@@ -4,7 +4,7 @@ import safetensors.torch
 import torch
 from torch.nn import functional
 
-from emotion_tf.backbones import layers, registry, resnet, weights
+from emotion_tf.backbones import layers, registry, resnet, taps, weights
 from emotion_tf.backbones.spec import Request
 from emotion_tf.engines import lowering, ranges
 from emotion_tf.engines.runtime import Session
@@ -47,6 +47,15 @@ def test_int8_with_its_norms_folded_is_close_to_float(trunk):
     fast, exact = Session(graph)({"pixels": PIXELS[0]}), trunk({"pixels": PIXELS})
     for name in ("early", "late", "pooled"):
         assert np.corrcoef(fast[name], exact[name][0])[0, 1] > 0.9
+
+
+def test_both_ways_averages_a_picture_and_its_mirror_image_in_keras_and_int8(trunk):
+    pair, both = np.concatenate([PIXELS, PIXELS[:, :, ::-1]]), taps.both_ways(trunk)
+    np.testing.assert_allclose(
+        both({"pixels": PIXELS})["pooled"][0], np.mean(trunk({"pixels": pair})["pooled"], 0), atol=1e-4
+    )
+    fast = Session(lowering.lower(both, int8=True, ranges=ranges.measure(trunk, [pair])))
+    np.testing.assert_allclose(*(fast({"pixels": pixels})["pooled"] for pixels in pair), atol=1e-5)
 
 
 def test_the_fused_batch_norm_learns_as_pytorchs_does():
