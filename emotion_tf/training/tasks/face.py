@@ -27,7 +27,8 @@ from emotion_tf.vectors import Vectors
 PACE = Pace(epochs=12, batch_size=64, learning_rate=1e-3, warm_up=0.08)
 # The share of each label that is spread over all classes, since raters often disagree on a face.
 _SMOOTHING = 0.1
-_UNCLEAR_ABOVE = 0.5
+# No answer for a face that can be read is a wrong one too, so doubt alone does not withhold it.
+_UNCLEAR_ABOVE = 0.7
 _RANGE_BATCHES = 4
 
 
