@@ -72,7 +72,8 @@ def run(records: Records, wanted: Sequence[str], adviser: str | None, engine: st
     if len(obstacles) == len(given):
         raise EmotionError("; ".join(f"{name!r} cannot be audited: {why}" for name, why in obstacles.items()))
     advice = Adviser(adviser, parts, engine) if adviser else None
-    embeddings, places, figures, found = Embeddings(parts, engine), cells.places(parts), {}, []
+    embeddings, places, figures = Embeddings(parts, engine), cells.places(parts), {}
+    found: list[tuple[float, int, dict[str, Any]]] = []
     for labels in (each for each in given if each.target.name not in obstacles):
         target, folds = labels.target, audit_model.folds_of(labels.families)
         witnesses = audit_model.learned(embeddings.features(labels.rows), labels.truth, folds)

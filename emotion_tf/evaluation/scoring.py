@@ -91,7 +91,7 @@ def _table(
         if target.kind is Kind.CLASS and not (blank := np.isnan(given).all(axis=1)).all():
             # As the figures count it: among the answers that the labellers had.
             shares = target.shares(given)
-            offered = np.where(blank[:, None], np.where(np.isnan(shares).all(axis=0), np.nan, 0), shares)
+            offered = np.where(np.expand_dims(blank, 1), np.where(np.isnan(shares).all(axis=0), np.nan, 0), shares)
             named, given, answers = metrics.as_answers(target, offered, answers)
             given[blank] = np.nan
         elif target.kind is Kind.MULTILABEL:

@@ -3,6 +3,8 @@ import os
 import shutil
 import subprocess
 import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import apache_beam as beam
@@ -13,7 +15,9 @@ from apache_beam.runners.portability.fn_api_runner import fn_runner
 from apache_beam.testing.util import assert_that, equal_to
 
 import emotion_tf
+from emotion_tf.backbones import siglip2, spec
 from emotion_tf.bulk.beam import EmotionModelHandler
+from emotion_tf.engines.int8 import Int8Engine
 from emotion_tf.media import video
 from tests import pictures
 from tests.bulk import far_files
@@ -95,6 +99,24 @@ def test_a_bad_job_is_refused_and_leaves_earlier_shards(cli, tmp_path, monkeypat
     monkeypatch.chdir(tmp_path)
     (earlier := tmp_path / "part-00000-of-00001.jsonl").touch()
     assert cause in cli("beam", *arguments, "--output=part", "--overwrite", status=2).err and earlier.exists()
+
+
+def test_workers_that_start_together_build_the_graph_once(tmp_path, monkeypatch):
+    monkeypatch.setenv("EMOTION_TF_HOME", str(tmp_path))
+    shape = siglip2.Shape(width=64, depth=4, heads=2, mlp_width=128, image_size=32, patch_size=8, late_blocks=(1, 2))
+    together, builds = threading.Barrier(3), []
+
+    def build():
+        builds.append(None)
+        return siglip2.vision_tower(shape)
+
+    def start(_):
+        together.wait()
+        Int8Engine(spec.Network("tiny", build, has_fast_path=True))
+
+    with ThreadPoolExecutor(3) as pool:  # The lock is on a file, so it holds between threads as between processes.
+        list(pool.map(start, range(3)))
+    assert len(builds) == 1
 
 
 def test_without_beam_it_says_how_to_install_it(cli, monkeypatch):
