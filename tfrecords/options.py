@@ -89,8 +89,9 @@ def _text(value: Any) -> str | None:
 
 
 def _items(value: Any) -> tuple[str, ...]:
-    parts = value.split(",") if isinstance(value, str) else value or ()
-    return tuple(item for part in parts if (item := str(part).strip()))
+    """A flag that is repeated comes as a list of such texts."""
+    text = value if isinstance(value, str) else ",".join(map(str, value or ()))
+    return tuple(filter(None, map(str.strip, text.split(","))))
 
 
 def _scale(value: Any) -> tuple[float, float] | None:

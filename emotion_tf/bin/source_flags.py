@@ -52,5 +52,4 @@ def define_source(values: flags.FlagValues) -> None:
 
 
 def source_options(values: flags.FlagValues) -> SourceOptions:
-    given = {name: values[name].value for name in FLAG_NAMES if name in values}
-    return SourceOptions.of(**given | {name: ",".join(given[name] or ()) for name in _COLUMN_LISTS})
+    return SourceOptions.of(**{name: values[name].value for name in FLAG_NAMES if name in values})
