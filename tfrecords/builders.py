@@ -14,7 +14,6 @@ import tensorflow_datasets as tfds
 from emotion_tf.errors import EmotionError
 from emotion_tf.system import progress
 from emotion_tf.tfrecords import layouts, splits
-from emotion_tf.tfrecords.locator import Located, StoredFace
 from emotion_tf.tfrecords.survey import Entry, Survey
 
 # TensorFlow Datasets holds a whole shard in memory while it writes it.
@@ -89,14 +88,9 @@ class PictureBuilder(tfds.core.ShardBasedBuilder, skip_registration=True):  # ty
                 rows = [{label_key(k): np.array(v, "f4") for k, v in getattr(x, field).items()} for x in entry.examples]
                 record[field] = rows if entry.people else rows[0]
             if entry.people:
-                record["people"] = list(map(_person, entry.people))
+                record["people"] = [person.fields() for person in entry.people]
             yield index, record | {"path": os.fsencode(entry.examples[0].path), "image": entry.file.read_bytes()}
             self._bar.update()
-
-
-def _person(person: Located) -> dict[str, Any]:
-    face = person.face or StoredFace(np.full(4, np.nan, "f4"), b"", b"")
-    return {"box": person.box, "face_box": face.box, "face": face.grey, "portrait": face.portrait}
 
 
 def _shards(entries: Sequence[Entry]) -> list[Sequence[Entry]]:

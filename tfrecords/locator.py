@@ -4,7 +4,7 @@ import dataclasses
 import io
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from PIL import Image
@@ -41,6 +41,11 @@ class Located:
     box: np.ndarray
     clipped: bool
     face: StoredFace | None
+
+    def fields(self) -> dict[str, Any]:
+        """As a record holds them."""
+        face = self.face or StoredFace(np.full(4, np.nan, "f4"), b"", b"")
+        return {"box": self.box, "face_box": face.box, "face": face.grey, "portrait": face.portrait}
 
 
 class Locator:

@@ -4,7 +4,6 @@ import dataclasses
 import functools
 import itertools
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
 
 import numpy as np
 from PIL import Image
@@ -16,8 +15,6 @@ from emotion_tf.labels import Target
 from emotion_tf.media import images
 from emotion_tf.tfrecords import splits
 from emotion_tf.vectors import Vectors
-
-_BATCH = 4096
 
 
 @dataclasses.dataclass(frozen=True)
@@ -37,25 +34,16 @@ class Rows:
     faces: np.ndarray
     labels: Vectors
     votes: Vectors
+    paths: np.ndarray
+    boxes: np.ndarray
 
     @classmethod
     def of(cls, records: Records, split: str) -> "Rows":
-        import tensorflow as tf
-
-        def columns(record: dict[str, Any]) -> tuple[Any, ...]:
-            if not records.people:
-                return record["digest"], record["family"], 0, False, record["labels"], record["votes"]
-            faces = record["people"]["face"] != b""
-            shared = (tf.fill(tf.shape(faces), record[name]) for name in ("digest", "family"))
-            return *shared, tf.range(tf.size(faces)), faces, record["labels"], record["votes"]
-
-        with records.reading():
-            stream = records.stream(split).map(columns)
-            batches = list((stream.unbatch() if records.people else stream).batch(_BATCH).as_numpy_iterator())
-        digests, families, places, faces, *found = tf.nest.map_structure(lambda *x: np.concatenate(x), *batches)
-        pictures = np.array([int(digest[:16], 16) for digest in digests], np.uint64)
-        lots = np.array([splits.lot(family.decode()) for family in families])
-        return cls(records, split, np.ones(len(pictures), bool), pictures, lots, places, faces, *found)
+        found = records.columns(split)
+        pictures = np.array([int(digest[:16], 16) for digest in found.digests], np.uint64)
+        lots, kept = np.array([splits.lot(family.decode()) for family in found.families]), np.ones(len(pictures), bool)
+        own = found.places, found.faces, found.labels, found.votes, found.paths, found.boxes
+        return cls(records, split, kept, pictures, lots, *own)
 
     def __len__(self) -> int:
         return int(self.kept.sum())
@@ -94,17 +82,13 @@ def records_of(parts: Sequence[Rows]) -> Iterator[Record]:
     for part in filter(len, parts):
         starts = np.flatnonzero(part.places == 0)
         first, last = np.searchsorted(starts, np.flatnonzero(part.kept)[[0, -1]], side="right") - 1
-        with part.records.reading():
-            stream = part.records.stream(part.split, range(first, last + 1))
-            stream = stream.map(lambda record: (record["image"], record.get("people", {})))
-            masks = np.split(part.kept, starts[1:])[first : last + 1]
-            for (encoded, people), kept in zip(stream.as_numpy_iterator(), masks, strict=True):
-                if kept.any():
-                    yield Record(
-                        encoded,
-                        int(kept.sum()),
-                        *(people[name][kept] for name in ("box", "face", "portrait") if name in people),
-                    )
+        masks = np.split(part.kept, starts[1:])[first : last + 1]
+        for (encoded, people), kept in zip(
+            part.records.pictures(part.split, range(first, last + 1)), masks, strict=True
+        ):
+            if kept.any():
+                crops = (people[name][kept] for name in ("box", "face", "portrait") if name in people)
+                yield Record(encoded, int(kept.sum()), *crops)
 
 
 def within(parts: Sequence[Rows], span: range) -> list[Rows]:
@@ -124,13 +108,11 @@ def pictures_of(parts: Sequence[Rows]) -> np.ndarray:
 
 def labels_of(parts: Sequence[Rows], target: Target) -> np.ndarray:
     """In `target`'s class order, and missing where a set lacks that target."""
-    theirs = {part.records.path: part.records.targets for part in parts}
+    theirs = {id(part.records): part.records.targets for part in parts}
     found = []
     for part in parts:
         if own := next((own for own in part.records.targets if own.name == target.name), None):
-            others = [
-                t for path, each in theirs.items() for t in each if path != part.records.path and t.name == own.name
-            ]
+            others = [t for key, each in theirs.items() for t in each if key != id(part.records) and t.name == own.name]
             found.append(part.labels_as(own, target, targets.offered_all(own, others)))
         else:
             found.append(np.full((len(part), len(target.missing)), np.nan, "f4"))

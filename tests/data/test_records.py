@@ -15,7 +15,7 @@ from emotion_tf.labels import Kind, Target
 from emotion_tf.media import images
 from emotion_tf.tfrecords import builders
 from emotion_tf.tfrecords.layouts import SourceOptions
-from tests import pictures
+from tests import emotic, pictures
 
 OPTIONS = SourceOptions()
 
@@ -173,3 +173,20 @@ def test_scales_that_clash_are_refused(first, second, count, clash):
     records.check_scales([rated(*first, (1, 10)), rated(*second, (1, 10))])
     with pytest.raises(EmotionError, match="stated scale in data set 2"):
         records.check_scales([rated(*first), rated(*second, (1, 10))])
+
+
+def test_a_small_source_is_read_without_being_written_and_holds_the_same(people_records, tmp_path):
+    unwritten = records.open_or_prepare(emotic.write(tmp_path), SourceOptions(), for_training=False)
+    assert not list(unwritten.path.rglob("*.tfrecord*")) and unwritten.sizes == people_records.sizes
+
+    def contents(own):
+        part = rows.Rows.of(own, "train")
+        people = [
+            (x.encoded, x.boxes[i].tolist(), x.faces[i], x.portraits[i])
+            for x in rows.records_of([part])
+            for i in range(x.rows)
+        ]
+        columns = part.paths, part.places, part.pictures, part.lots, part.faces, part.boxes, part.labels["valence"]
+        return sorted(zip(*(column.tolist() for column in columns), people, strict=True))
+
+    assert contents(unwritten) == contents(people_records)
