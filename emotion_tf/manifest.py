@@ -14,6 +14,8 @@ PICTURE = "picture"
 CONTEXT, BODY, FACE = PERSON_VIEWS = ("context", "body", "face")
 # MBN's head takes this beside each view's features: 1, or 0 for a person with no visible face.
 HAS_FACE = "has_face"
+# Among an MBN head's widths, the expressions that it reads off the face's features with a frozen layer.
+EXPRESSION = "expression"
 # A branch of A4Net that has no target of its own.
 FREE_BRANCH = "free"
 
@@ -103,6 +105,7 @@ class Manifest:
 
     A prediction is `neutral` where its emotion is `neutral_class`, or in older runs, within that zone. With `unclear`,
     the main target's last class is no answer but "cannot be told", which holds above that probability.
+    Of a multi-label target's classes, at most `most_listed` are named: those furthest past their thresholds.
     """
 
     trunks: dict[str, Trunk]
@@ -115,6 +118,7 @@ class Manifest:
     intervals: dict[str, float] = dataclasses.field(default_factory=dict)
     neutral_class: str | None = None
     unclear: float | None = None
+    most_listed: int | None = None
 
     @classmethod
     def from_json(cls, fields: Mapping[str, Any]) -> "Manifest":
@@ -144,7 +148,7 @@ class Manifest:
         return self.head.is_mbn and any(target.name in PRETEXT for target in self.targets)
 
     def with_widths(self, widths: Mapping[str, int]) -> "Manifest":
-        return dataclasses.replace(self, head=dataclasses.replace(self.head, widths=dict(widths)))
+        return dataclasses.replace(self, head=dataclasses.replace(self.head, widths={**self.head.widths, **widths}))
 
     def check_reportable(self) -> None:
         if self.is_pretext:

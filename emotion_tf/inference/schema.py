@@ -75,6 +75,13 @@ class Field:
             return start + (found - low) * ((end - start) / (high - low))
         return found
 
+    def passes(self, values: Any, library: Any = np) -> Any:
+        """Which classes are named, along the last axis."""
+        margins, most = values - np.array(self.manifest.thresholds[self.target.name], "f4"), self.manifest.most_listed
+        if most is None or most >= len(self.classes):
+            return margins >= 0
+        return (margins >= 0) & (margins > library.sort(margins, axis=-1)[..., -most - 1 : -most])
+
     def value(self, outputs: Vectors) -> Any:
         """From one example's probabilities or number for each target."""
         values, classes, manifest = self.values(outputs), self.classes, self.manifest
@@ -90,8 +97,8 @@ class Field:
             case Form.SCORES:
                 return dict(zip(classes, map(_rounded, values), strict=True))
             case Form.PASSED:
-                thresholds = manifest.thresholds[self.target.name]
-                return [classes[index] for index in np.argsort(-values) if values[index] >= thresholds[index]]
+                passes = self.passes(values)
+                return [classes[index] for index in np.argsort(-values) if passes[index]]
             case Form.IS_NEUTRAL:
                 return classes[values.argmax()] == manifest.neutral_class
             case Form.IN_ZONE:

@@ -20,7 +20,7 @@ from emotion_tf.serving import signatures
 Tensors = dict[str, tf.Tensor]
 
 # The view of the shipped `face`, beside a model's own.
-_EXPRESSION = "expression"
+_EXPRESSION = "shipped face"
 _FACE_VIEWS = (FACE, _EXPRESSION)
 
 
@@ -168,7 +168,7 @@ def _tensor(output: signatures.Output, activated: Tensors) -> tf.Tensor:
         case Form.SCORES:
             return tf.tile(classes[None], (tf.shape(values)[0], 1)) if output.names else values
         case Form.PASSED:
-            passed = tf.where(values >= manifest.thresholds[field.target.name], classes + ";", "")
+            passed = tf.where(field.passes(values, keras.ops), classes + ";", "")
             return tf.strings.regex_replace(tf.strings.reduce_join(passed, axis=1), ";$", "")
         case Form.IS_NEUTRAL:
             return best == manifest.neutral_class
