@@ -82,6 +82,7 @@ class TrainKeywords(SourceKeywords, total=False):
     class_weights: str
     margin: float
     label_table: Location | None
+    stand_out: int | None
     strategy: str
     cpu_devices: int
     checkpoint_seconds: float

@@ -66,7 +66,12 @@ flags.DEFINE_list("class_mix", None, "NAME:SHARE,... of the classes in use, if t
 flags.DEFINE_string("terms", "", "Terms of use, to store with the model.", FLAGS)
 
 for _view in manifest.PERSON_VIEWS:
-    flags.DEFINE_string(_view, None, f"MBN's {_view} branch: a backbone, a run, or empty; else --backbone.", FLAGS)
+    flags.DEFINE_string(
+        _view,
+        None,
+        f"MBN's {_view} branch: a backbone, a run, or empty; else --backbone, or for an adapted head's face, `face`.",
+        FLAGS,
+    )
 flags.DEFINE_string("context_weights", None, "Like --weights, for the context: Places365's .pth.tar, say.", FLAGS)
 flags.DEFINE_string("body_weights", None, "Like --weights, for the body.", FLAGS)
 flags.DEFINE_integer("body_size", None, "The body crop's side; else 128, if the backbone allows.", flag_values=FLAGS)
@@ -77,6 +82,12 @@ flags.DEFINE_float(
     "margin", Recipe.margin, "The error in a rating that the published loss forgives.", flag_values=FLAGS
 )
 flags.DEFINE_string("label_table", None, "An EMOTIC table whose statistics the adapted head borrows.", FLAGS)
+flags.DEFINE_integer(
+    "stand_out",
+    None,
+    "Name at most this many of a person's classes, and none that most people have.",
+    flag_values=FLAGS,
+)
 
 flags.DEFINE_enum("strategy", "auto", STRATEGIES, "auto follows TF_CONFIG, else takes every GPU.", FLAGS)
 flags.DEFINE_integer("cpu_devices", 1, "Mirror over this many logical CPUs, to try it without GPUs.", flag_values=FLAGS)

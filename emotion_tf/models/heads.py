@@ -14,18 +14,26 @@ from emotion_tf.manifest import output_name
 def standardised(features: keras.KerasTensor, name: str) -> keras.KerasTensor:
     """A layer norm, then a centre and a scale that are measured on the training pictures."""
     x = layers.LayerNormalization(epsilon=1e-6, center=False, scale=False, name=f"{name}_norm")(features)
+    return centred(x, name)
+
+
+def centred(x: keras.KerasTensor, name: str) -> keras.KerasTensor:
     x = own_layers.Shift(name=f"{name}_centre", trainable=False)(x)
     return own_layers.Gain(name=f"{name}_scale", trainable=False)(x)
 
 
 def measure_input(head: keras.Model, name: str, rows: np.ndarray, spread: float = 1) -> tuple[float, np.ndarray]:
     """Sets the centre and scale of one input. Returns how much that magnifies a unit vector, and the rows after it."""
-    normalised = head.get_layer(f"{name}_norm")(rows).numpy()
-    centre = normalised.mean(axis=0)
-    scale = spread / max(float((normalised - centre).std()), 0.05)
+    return measure_centre(head, name, head.get_layer(f"{name}_norm")(rows).numpy(), spread)
+
+
+def measure_centre(head: keras.Model, name: str, rows: np.ndarray, spread: float) -> tuple[float, np.ndarray]:
+    """The same for an input that has no layer norm."""
+    centre = rows.mean(axis=0)
+    scale = spread / max(float((rows - centre).std()), 0.05)
     head.get_layer(f"{name}_centre").offset.assign(-centre)
     head.get_layer(f"{name}_scale").gain.assign(scale)
-    return scale * rows.shape[1] ** 0.5, (normalised - centre) * scale
+    return scale * rows.shape[1] ** 0.5, (rows - centre) * scale
 
 
 def outputs(sources: Mapping[Target, keras.KerasTensor]) -> dict[str, keras.KerasTensor]:

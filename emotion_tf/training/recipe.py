@@ -23,7 +23,7 @@ _CHOICES = {
 }
 _RANGES = {
     **dict.fromkeys(("image_size", "body_size"), (32, WORKING_SIDE)),
-    **dict.fromkeys(("epochs", "batch_size", "accumulate", "step_epochs"), (1, math.inf)),
+    **dict.fromkeys(("epochs", "batch_size", "accumulate", "step_epochs", "stand_out"), (1, math.inf)),
     **dict.fromkeys(("learning_rate", "weight_decay", "margin"), (0, math.inf)),
     **{"min_crop_area": (0.01, 1), "dropout": (0, 0.95), "seed": (0, 2**31)},
 }
@@ -86,6 +86,7 @@ class Recipe:
     class_weights: str = "frequency"
     margin: float = 1.0
     label_table: str | None = None
+    stand_out: int | None = None
 
     def __post_init__(self) -> None:
         registry.find(self.backbone)

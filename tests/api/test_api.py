@@ -19,7 +19,13 @@ def flags_of(command):
 
 
 @pytest.mark.parametrize(
-    ("command", "more"), [("train", keywords.TrainKeywords), ("evaluate", keywords.SourceKeywords), ("export", None)]
+    ("command", "more"),
+    [
+        ("train", keywords.TrainKeywords),
+        ("evaluate", keywords.SourceKeywords),
+        ("audit", keywords.SourceKeywords),
+        ("export", None),
+    ],
 )
 def test_the_keywords_are_the_flags(command, more):
     named = {*inspect.signature(getattr(emotion_tf, command)).parameters, *(more.__optional_keys__ if more else ())}

@@ -18,7 +18,7 @@ def model():
 
 
 def test_a_person_is_found_and_nobody_is_an_empty_list(model):
-    portrait, flower = model.predict([pictures.PORTRAIT, pictures.FLOWER], people=True)
+    portrait, flower = model.predict([pictures.PORTRAIT, Image.open(pictures.FLOWER).convert("L")], people=True)
     (person,) = portrait.to_dict()["people"]
     assert list(person) == [
         "box",

@@ -22,7 +22,16 @@ from emotion_tf.vectors import Vectors
 BACKBONE_FLAGS = ("backbone", "weights", "image_size", "faces")
 PIXEL_FLAGS = ("fine_tune", "pretrained", "accumulate")
 MBN_FLAGS = (*PERSON_VIEWS, "context_weights", "body_weights", "body_size", "fusion", "class_weights", "margin")
-_NOT_FOR_ALL = (*BACKBONE_FLAGS, *PIXEL_FLAGS, *MBN_FLAGS, "hidden_layer", "probe", "train_branches", "label_table")
+_NOT_FOR_ALL = (
+    *BACKBONE_FLAGS,
+    *PIXEL_FLAGS,
+    *MBN_FLAGS,
+    "hidden_layer",
+    "probe",
+    "train_branches",
+    "label_table",
+    "stand_out",
+)
 
 
 @dataclasses.dataclass(frozen=True)
