@@ -11,6 +11,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import openpyxl
 import pytest
 
 from emotion_tf import labels
@@ -56,6 +57,20 @@ def stand_ins(root, class_folders):
     pictures.write(root, paths := [f"oasis/{index}.jpg" for index in range(24)])
     rows = [f"{path},{transfer_sets.SE30K8[index % 8]}" for index, path in enumerate(paths)]
     (root / "se30k8.csv").write_text("\n".join(["path,emotion", *rows]))
+    rows = [
+        f"emotic/emotic/mscoco/images/train{i}.jpg,{','.join(map(str, box))}" for i in range(6) for box in emotic.BOXES
+    ]
+    lists = ("calm;glad", "tense", "glad", "tense;calm")
+    (root / "people.csv").write_text(
+        "\n".join(["path,x1,y1,x2,y2,emotions", *map(",".join, zip(rows, lists * 3, strict=True))])
+    )
+    book = openpyxl.Workbook()
+    book.active.append(["photo", "mood", "appeal"])
+    for index, path in enumerate(sorted(root.glob("my_folder/*/*"))):
+        book.active.append(
+            [str(path.relative_to(root)), {"temple": "eerie", "flower": "cozy"}[path.parent.name], index / 4]
+        )
+    book.save(root / "moods.xlsx")
     (root / "oasis/labels.csv").write_text(
         "\n".join(["path,valence,arousal", *(f"{i}.jpg,{i + 1}.5,3.{i}" for i in range(4))])
     )
