@@ -27,7 +27,7 @@ YUNET = downloads.HubFile(
 Detector: TypeAlias = Callable[[np.ndarray], np.ndarray]
 
 _SEARCH_SIDE, _SEARCH_MARGIN, _MIN_CONFIDENCE = 256, 0.08, 0.7
-# Below this many pixels of the picture, an expression would be a guess: at 14, most faces read as sad.
+# A face with a box of this many pixels is read right six times in ten: see docs/face_model.md.
 _MIN_FACE_PIXELS = 14
 _BORDER, _SAME_INSIDE = 40, 0.6
 _COORDINATES = np.arange(15) != 4
