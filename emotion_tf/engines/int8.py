@@ -17,6 +17,8 @@ from emotion_tf.vectors import Vectors
 
 # Raised whenever lowering.py would give a graph with other outputs.
 _LOWERING_VERSION = 1
+# Raised whenever it would give a quicker graph with the same outputs, which leaves cached features valid.
+_GRAPH_VERSION = 2
 # Each worker holds a picture and its activations; further cores join in as threads.
 _MAX_WORKERS = 12
 
@@ -56,7 +58,7 @@ class Int8Engine:
 
 def _graph_file(network: Network, identity: str) -> Path:
     """The cached graph, derived anew if it is missing or fails the checksum in its name."""
-    stem = hashlib.sha256(identity.encode()).hexdigest()[:24]
+    stem = hashlib.sha256(f"{identity}/{_GRAPH_VERSION}".encode()).hexdigest()[:24]
     if path := _cached_graph(stem):
         return path
     # Many workers may start at once, and each build takes TensorFlow and the float weights.
