@@ -126,8 +126,13 @@ def _held_out(material: Material) -> Iterator[Crop]:
 
 def _on_disk(crops: Iterable[Crop], count: int, framing: Framing) -> np.ndarray:
     """Decoded as `predict` decodes them, which is also how the teacher saw them."""
+
+    def read(crop: Crop) -> np.ndarray:
+        assert crop.image  # Only a face can be missing.
+        return framing.pixels(crop.image())
+
     with tempfile.TemporaryFile() as file, progress.bar("Reading pictures", count) as bar:
-        for pixels in parallel.ordered_map(lambda crop: framing.pixels(crop.image()), crops, parallel.cores()):
+        for pixels in parallel.ordered_map(read, crops, parallel.cores()):
             file.write(pixels.tobytes())
             bar.update()
         file.flush()
