@@ -35,7 +35,7 @@ def evaluate(
         reports.check_output(Path(output), overwrite)
     table = reports.checked_table(rows, (".csv",), overwrite, data) if rows else None
     folder = ModelFolder.open(model)
-    labelled = records.open_or_prepare(os.path.expanduser(data), SourceOptions.of(**keywords))
+    labelled = records.open_or_prepare(os.path.expanduser(data), SourceOptions.of(**keywords), for_training=False)
     report = scoring.evaluate(folder, labelled, split, engine, table)
     if output:
         reports.save(report, Path(output))

@@ -15,22 +15,13 @@ from emotion_tf.system import atomic
 
 # A person's box, in shares of the picture's width and height.
 _SIDES = ("left", "top", "right", "bottom")
-_BATCH = 4096
 
 
 def places(parts: Sequence[Rows]) -> list[dict[str, Any]]:
     """Each kept row's `path` and `split`. A person also has a number within the picture, and a box."""
-    import tensorflow as tf
-
-    def columns(record: dict[str, Any]) -> tuple[Any, Any]:
-        boxes = record["people"]["box"] if "people" in record else tf.zeros((1, 4))
-        return tf.fill(tf.shape(boxes)[:1], record["path"]), boxes
-
     found = []
     for part in filter(len, parts):
-        with part.records.reading():
-            batches = list(part.records.stream(part.split).map(columns).rebatch(_BATCH).as_numpy_iterator())
-        paths, boxes = (np.concatenate(column)[part.kept] for column in zip(*batches, strict=True))
+        paths, boxes = part.paths[part.kept], part.boxes[part.kept]
         for path, box, place in zip(paths, boxes.tolist(), part.places[part.kept].tolist(), strict=True):
             person = {"person": place + 1} | {side: round(share, 4) for side, share in zip(_SIDES, box, strict=True)}
             whole = os.path.join(part.records.root, name := os.fsdecode(path))
