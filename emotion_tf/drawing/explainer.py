@@ -7,6 +7,7 @@ import numpy as np
 
 from emotion_tf import labels
 from emotion_tf.drawing.gradcam import WORDS, Mapper, Pulls
+from emotion_tf.errors import EmotionError
 from emotion_tf.inference.analysis import Analysis
 from emotion_tf.inference.predictor import Predictor
 from emotion_tf.inference.question import Question
@@ -37,7 +38,9 @@ class Explainer:
         self._predictor, manifest = predictor, predictor.manifest
         self._first, directions = manifest.targets[0], None
         self._branches = [target for target in manifest.attributes if target.name in labels.LATE_ATTRIBUTES]
-        if predictor.picture and (free := Question.of(words).words):
+        if free := Question.of(words).words:
+            if not predictor.picture:
+                raise EmotionError("heat maps of words need a model of whole pictures, such as `picture`")
             directions = predictor.picture.word_scorer(free).directions
             self._first = dataclasses.replace(free, name=WORDS)
         self._pulls = Pulls(saved.head(predictor.model), manifest, directions)

@@ -8,6 +8,7 @@ import pytest
 import emotion_tf
 from emotion_tf import manifest
 from emotion_tf.models import stored
+from emotion_tf.serving import signatures
 from tests import emotic, pictures
 
 SMALL = "tests.backbones.own_backbones:small"
@@ -109,3 +110,22 @@ def test_one_backbone_at_two_sizes_predicts_and_exports(cli, people_records, tmp
     happy, sad = read(tmp_path / "run")
     assert happy.scores["Happiness"] > sad.scores["Happiness"]
     cli("export", f"--model={tmp_path / 'run'}", f"--output={tmp_path / 'served'}")
+
+
+def test_peoples_own_classes_and_numbers_go_from_a_table_to_a_served_model(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    lines = ["path,x1,y1,x2,y2,team,effort"]
+    for index in range(10):
+        colours = ["green", "blue"][:: (-1) ** index]
+        emotic.picture(colours, index).save(f"{index}.png")
+        for colour, box in zip(colours, emotic.BOXES, strict=True):
+            lines.append(
+                f"{index}.png,{','.join(map(str, box))},{'home' if colour == 'green' else 'away'},{len(colour)}.5"
+            )
+    (tmp_path / "boxes.csv").write_text("\n".join(lines))
+    cli("train", "--data=boxes.csv", "--run=run")
+    green, blue = read("run")
+    assert (green.emotion, blue.emotion, green.emotions) == ("home", "away", None)
+    assert green.numbers["effort"] > blue.numbers["effort"] and green.expression_scores
+    assert "team: top1 1.000" in cli("evaluate", "--data=boxes.csv", "--model=run", "--split=all").out
+    assert {"emotion", "numbers.effort", "expression"} < signatures.outputs(emotion_tf.load("run").manifest).keys()

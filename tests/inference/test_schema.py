@@ -66,3 +66,9 @@ def test_unclear_is_never_an_answer_and_withholds_an_expression(limit, expressio
     found = schema.filled(schema.expression_fields(face) + schema.fields_of(face), OUTPUTS)
     assert found["scores"] == found["expression_scores"] == {"calm": 0.25, "Neutral": 0.75}
     assert (found["emotion"], found["neutral"], found["expression"]) == ("Neutral", True, expression)
+
+
+def test_only_the_classes_furthest_past_their_thresholds_are_named():
+    target = Target("mood", Kind.MULTILABEL, tuple("abcd"))
+    manifest = model((target,), thresholds={"mood": [0.8, 0.1, 0.2, 0.5]}, most_listed=2)
+    assert schema.filled(schema.fields_of(manifest), {"mood": np.array([0.9, 0.4, 0.6, 0.4])})["emotions"] == ["c", "b"]
