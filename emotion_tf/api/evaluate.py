@@ -6,6 +6,7 @@ from typing import Any, Unpack
 
 from emotion_tf.api.keywords import Location, SourceKeywords, check_known
 from emotion_tf.data import records
+from emotion_tf.models.fast import on_fast_trunk
 from emotion_tf.models.stored import ModelFolder
 from emotion_tf.system import framework, parallel
 from emotion_tf.tfrecords.options import SourceOptions
@@ -20,6 +21,7 @@ def evaluate(
     rows: Location | None = None,
     overwrite: bool = False,
     engine: str = "auto",
+    fast: bool = False,
     **keywords: Unpack[SourceKeywords],
 ) -> dict[str, Any]:
     """Scores a model on held-out labelled pictures, and returns the report that `output` is given as JSON.
@@ -34,7 +36,7 @@ def evaluate(
     if output:
         reports.check_output(Path(output), overwrite)
     table = reports.checked_table(rows, (".csv",), overwrite, data) if rows else None
-    folder = ModelFolder.open(model)
+    folder = on_fast_trunk(ModelFolder.open(model)) if fast else ModelFolder.open(model)
     labelled = records.open_or_prepare(os.path.expanduser(data), SourceOptions.of(**keywords), for_training=False)
     report = scoring.evaluate(folder, labelled, split, engine, table)
     if output:

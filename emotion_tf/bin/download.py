@@ -23,7 +23,7 @@ flags.DEFINE_list("backbone", [], "Further backbones whose weights to fetch, suc
 
 def fill_cache(other_backbones: Sequence[str] = ()) -> None:
     """Fetches and derives all that the shipped models need, and other backbones' weights."""
-    backbones = {name: registry.find(name) for name in (registry.DEFAULT, *other_backbones)}
+    backbones = {name: registry.find(name) for name in (registry.DEFAULT, registry.FAST, *other_backbones)}
     downloads.forget_failures()
     for name, backbone in backbones.items():
         for file in backbone.files:

@@ -16,7 +16,7 @@ shared_flags.define_model(FLAGS, engine=False)
 
 def main(_: list[str]) -> None:
     shared_flags.require(FLAGS, "output")
-    print(f"Saved the model in {export(FLAGS.output, FLAGS.model)}")
+    print(f"Saved the model in {export(FLAGS.output, FLAGS.model, FLAGS.fast)}")
 
 
 if __name__ == "__main__":

@@ -42,7 +42,10 @@ def main(_: list[str]) -> None:
     parallel.limit(FLAGS.threads)
     with server.listen(FLAGS.host, FLAGS.port) as listener:
         allowed = visitors.Visitors.of(listener.getsockname()[0], FLAGS.allow_hosts, FLAGS.allow_origins)
-        model, name = predictor.load(FLAGS.model, FLAGS.engine), FLAGS.name or Path(FLAGS.model).resolve().name
+        model, name = (
+            predictor.load(FLAGS.model, FLAGS.engine, FLAGS.fast),
+            FLAGS.name or Path(FLAGS.model).resolve().name,
+        )
         server.run(server.Service(model, name, shared_flags.from_flags(Limits, FLAGS), allowed), listener)
 
 

@@ -21,6 +21,7 @@ def define_threads(values: flags.FlagValues) -> None:
 
 def define_model(values: flags.FlagValues, engine: bool = True) -> None:
     flags.DEFINE_string("model", "picture", "A run's folder, or a shipped model: picture, people or face.", values)
+    flags.DEFINE_bool("fast", False, "Take the distilled trunk, which is quicker and a little less accurate.", values)
     if engine:
         define_engine(values)
 

@@ -41,18 +41,20 @@ class EmotionModelHandler(ModelHandler[Source, list[Prediction], Predictor]):
         fps: float | None = None,
         rating_scale: Sequence[float] | None = None,
         engine: str = "auto",
+        fast: bool = False,
         threads: int | None = None,
     ) -> None:
         jobs.check_fps(fps)
         # Left to itself, Beam starts with batches of one, which would use one core.
         size = 1 if fps else _PICTURES_A_BATCH
         super().__init__(min_batch_size=size, max_batch_size=size)
+        self._fast = fast
         self._model, self._engine, self._threads, self._fps = os.fspath(model), engine, threads, fps
         self._question: dict[str, Any] = {"labels": labels, "people": people, "rating_scale": rating_scale}
 
     def load_model(self) -> Predictor:
         parallel.limit(self._threads)
-        model = predictor.load(beam_files.local_model(self._model), self._engine)
+        model = predictor.load(beam_files.local_model(self._model), self._engine, self._fast)
         model.schema(**self._question)  # Refuses what the model cannot answer.
         return model
 

@@ -39,6 +39,7 @@ class BeamOrder:
     shards: int
     model: str
     engine: str
+    fast: bool
     threads: int | None
     people: bool
     labels: tuple[str, ...] | None
@@ -147,7 +148,7 @@ def _handler(order: BeamOrder, model: str, options: PipelineOptions) -> EmotionM
     direct, threads = options.view_as(DirectOptions), order.threads
     if not threads and direct.direct_running_mode == "multi_processing":
         threads = max(parallel.cores() // (direct.direct_num_workers or parallel.cores()), 1)
-    question = {name: getattr(order, name) for name in ("labels", "people", "fps", "rating_scale", "engine")}
+    question = {name: getattr(order, name) for name in ("labels", "people", "fps", "rating_scale", "engine", "fast")}
     return EmotionModelHandler(model, threads=threads, **question)
 
 

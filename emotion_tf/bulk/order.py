@@ -33,6 +33,7 @@ class Order:
     shard: str | None
     model: str
     engine: str
+    fast: bool
     people: bool
     boxes: str | None
     labels: tuple[str, ...] | None
@@ -70,7 +71,7 @@ def score(order: Order) -> int:
     replace = order.overwrite or order.resume
     drawings = gallery.destinations(Path(order.draw), list(named), known, replace) if order.draw and known else {}
 
-    model = predictor.load(order.model, order.engine)
+    model = predictor.load(order.model, order.engine, order.fast)
     people = order.people or boxes is not None or not model.picture
     timed = bool(order.fps) or any(map(files.is_video, order.paths))
     schema = model.schema(
@@ -150,5 +151,8 @@ def _settings(
         "face detector": people and model.people.finds_faces,
         "--boxes": listed and hashlib.sha256(listed.encode()).hexdigest(),
         "--rating_scale": order.rating_scale and list(map(float, order.rating_scale)),
-        **{f"--{name}": getattr(order, name) for name in ("engine", "labels", "fps", "shard", "draw", "explain")},
+        **{
+            f"--{name}": getattr(order, name)
+            for name in ("engine", "fast", "labels", "fps", "shard", "draw", "explain")
+        },
     }

@@ -24,6 +24,7 @@ from emotion_tf.inference.schema import Schema
 from emotion_tf.manifest import CONTEXT, PICTURE
 from emotion_tf.media.images import PictureInput
 from emotion_tf.models import saved
+from emotion_tf.models.fast import on_fast_trunk
 from emotion_tf.models.stored import ModelFolder
 from emotion_tf.results import Prediction
 from emotion_tf.system import framework, parallel
@@ -47,9 +48,10 @@ class Options(TypedDict, total=False):
 class Predictor:
     """A loaded model. Threads may share it."""
 
-    def __init__(self, model: ModelFolder, engine: str = "auto") -> None:
+    def __init__(self, model: ModelFolder, engine: str = "auto", fast: bool = False) -> None:
         framework.configure()
-        self.model, self.manifest, self._choice = model, model.manifest, engine
+        model = on_fast_trunk(model) if fast else model
+        self.model, self.manifest, self._choice, self._fast = model, model.manifest, engine, fast
         self._engines: dict[str, Engine] = {}
         self._lock = threading.Lock()
         self.picture = None if self.manifest.head.is_mbn else PictureReader(model)
@@ -59,7 +61,8 @@ class Predictor:
     @functools.cached_property
     def people(self) -> PeopleReader:
         """This model if it reads people, else the shipped one."""
-        return PeopleReader(self.model if self.manifest.head.is_mbn else ModelFolder.open("people"), self._engine_for)
+        model = self.model if self.manifest.head.is_mbn else ModelFolder.open("people")
+        return PeopleReader(on_fast_trunk(model) if self._fast else model, self._engine_for)
 
     def _engine_for(self, network: Network) -> Engine:
         with self._lock:
@@ -206,9 +209,9 @@ def _raise_if_failed(prediction: Prediction) -> None:
         raise PictureError(": ".join(filter(None, (prediction.path, prediction.error))))
 
 
-def load(model: str | os.PathLike[str] = DEFAULT_MODEL, engine: str = "auto") -> Predictor:
-    """Loads a shipped model by name, or a run by its folder."""
-    return Predictor(ModelFolder.open(model), engine)
+def load(model: str | os.PathLike[str] = DEFAULT_MODEL, engine: str = "auto", fast: bool = False) -> Predictor:
+    """Loads a shipped model by name, or a run by its folder. `fast` takes the distilled trunk."""
+    return Predictor(ModelFolder.open(model), engine, fast)
 
 
 _default = functools.cache(load)

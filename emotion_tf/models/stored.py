@@ -93,13 +93,17 @@ class ModelFolder:
         checksums, earlier = checksums_of(files), set[str]()
         with contextlib.suppress(EmotionError):
             earlier = set(cls.open(path).checksums)
-        fields = {"format_version": FORMAT_VERSION, **dataclasses.asdict(manifest), "checksums": checksums}
-        for name, content in {**files, MANIFEST: json.dumps(fields, indent=1).encode()}.items():
+        written = cls(path, manifest, checksums)
+        for name, content in {**files, MANIFEST: written.manifest_file()}.items():
             with atomic.staged(path / name, alone=True) as scratch:
                 scratch.write_bytes(content)
         for outdated in earlier.intersection(FILE_NAMES) - files.keys():
             (path / outdated).unlink(missing_ok=True)
-        return cls(path, manifest, checksums)
+        return written
+
+    def manifest_file(self) -> bytes:
+        fields = {"format_version": FORMAT_VERSION, **dataclasses.asdict(self.manifest), "checksums": self.checksums}
+        return json.dumps(fields, indent=1).encode()
 
     def read(self, name: str) -> bytes:
         """One of the model's files, which must be the one that it was saved with."""

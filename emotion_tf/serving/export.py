@@ -37,7 +37,7 @@ def export(model: ModelFolder, folder: Path) -> Path:
             with atomic.staged(target, alone=True) as scratch:
                 tf.saved_model.save(module, os.fspath(scratch), functions)
                 (scratch / WARM_UP).parent.mkdir()
-                (scratch / WARM_UP).with_name(MANIFEST).write_bytes((model.path / MANIFEST).read_bytes())
+                (scratch / WARM_UP).with_name(MANIFEST).write_bytes(model.manifest_file())
                 _write_warm_up(model, scratch / WARM_UP)
         except tf.errors.OpError as error:
             raise EmotionError(f"cannot write {target}: {error.message}") from error

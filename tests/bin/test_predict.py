@@ -37,7 +37,9 @@ def test_json_lines_carry_errors_and_the_status_says_so(cli, photos):
         "neutral",
         "valence",
         "arousal",
+        "intervals",
         "attributes",
+        "rating_scale",
     ]
     assert (temple["path"], odd["path"]) == ("photos/deep/temple.jpg", ODD_NAME)
     assert empty == {"path": "photos/empty.jpg", "error": "the file is empty"}
@@ -112,3 +114,9 @@ def test_a_warm_predict_is_silent_offline_and_without_tensorflow(monkeypatch):
     modules, out = imports_and_output("emotion_tf.bin.predict", pictures.TEMPLE, "--engine=int8", "--labels=old,new")
     assert "china.jpg" in out and "onnxruntime" in modules
     assert not {"tensorflow", "keras", "requests"} & modules
+
+
+def test_fast_gives_other_scores_for_the_same_answer(cli):
+    usual, fast = (json.loads(cli("predict", pictures.FLOWER, "--output=-", *flag).out) for flag in ([], ["--fast"]))
+    assert usual["emotion"] == fast["emotion"] and usual["scores"] != fast["scores"]
+    assert "--fast needs" in cli("predict", pictures.FLOWER, "--fast", "--model=face", status=2).err
