@@ -64,7 +64,7 @@ setup(
         "serve": SERVE,
         "profile": ["xprof>=2.24,<3"],
         "beam": [BEAM],
-        "benchmarks": ["openvino"],
+        "benchmarks": ["nncf", "openvino"],
         "dev": [
             BEAM,
             KERAS_CV,

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import math
 import os
 import statistics
 import subprocess
@@ -17,6 +18,7 @@ from PIL import Image
 
 # Multiplies the number of photos in each benchmark.
 SCALE = int(os.environ.get("BENCHMARK_SCALE", "1"))
+PORTRAIT = resources.files("matplotlib") / "mpl-data/sample_data/grace_hopper.jpg"
 
 
 def in_scratch(main: Callable[[Path], None]) -> None:
@@ -107,6 +109,15 @@ def photo(size: tuple[int, int], seed: int) -> Image.Image:
     left, top = generator.integers(80, size=2)
     pixels = np.asarray(source.resize(size, box=(left, top, left + 520, top + 340))).clip(0, 243)
     return Image.fromarray(pixels + generator.integers(12, size=(size[1], size[0], 1), dtype=np.uint8))
+
+
+def crowd(count: int, seed: int) -> Image.Image:
+    room, columns = photo((1600, 1200), 2 * seed), min(count, 5)
+    height = min(1100 // math.ceil(count / columns), 1700 // columns)
+    portrait = Image.open(str(PORTRAIT)).resize((height * 5 // 6, height))
+    for index in range(count):
+        room.paste(portrait, (20 + index % columns * (1560 // columns), 1200 - (index // columns + 1) * (height + 40)))
+    return room
 
 
 def write_photos(folder: Path, count: int, size: tuple[int, int]) -> list[Path]:

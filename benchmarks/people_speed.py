@@ -1,7 +1,5 @@
-"""`people=True` beside the same detector and trunk passes in transformers. The peer is spared finding the faces."""
+"""`people=True` beside the same detector and trunk passes in transformers. The peer is spared the faces."""
 
-import math
-from importlib import resources
 from pathlib import Path
 
 import numpy as np
@@ -14,16 +12,6 @@ from emotion_tf.detection import bodies
 
 # People in a photo, and photos.
 CROWDS = {1: 6, 3: 3, 10: 2}
-PORTRAIT = resources.files("matplotlib") / "mpl-data/sample_data/grace_hopper.jpg"
-
-
-def crowd(count: int, seed: int) -> Image.Image:
-    photo, columns = measure.photo((1600, 1200), 2 * seed), min(count, 5)
-    height = min(1100 // math.ceil(count / columns), 1700 // columns)
-    portrait = Image.open(str(PORTRAIT)).resize((height * 5 // 6, height))
-    for index in range(count):
-        photo.paste(portrait, (20 + index % columns * (1560 // columns), 1200 - (index // columns + 1) * (height + 40)))
-    return photo
 
 
 @torch.inference_mode()
@@ -31,7 +19,7 @@ def peer_pass(detector: torch.nn.Module, trunk: torch.nn.Module, found: emotion_
     image = Image.open(found.path).convert("RGB")
     pixels = (bodies.inputs(image)["pixels"] / np.float32(255) - np.float32([0.485, 0.456, 0.406])) / np.float32(0.226)
     detector(torch.tensor(pixels).permute(2, 0, 1)[None])
-    boxes = [box for person in found.people for box in (person.box, person.face_box) if box]
+    boxes = [person.box for person in found.people]
     siglip2_peer.embed(trunk, [image, *map(image.crop, boxes)])
 
 
@@ -40,7 +28,7 @@ def main(scratch: Path) -> None:
     for count, photos in CROWDS.items():
         paths = [scratch / f"{count}_{seed}.jpg" for seed in range(photos * measure.SCALE)]
         for seed, path in enumerate(paths):
-            crowd(count, seed).save(path, quality=90)
+            measure.crowd(count, seed).save(path, quality=90)
         found = ours.predict(paths, people=True)
         jobs = {
             "emotion-tf": lambda paths=paths: ours.predict(paths, people=True),

@@ -29,6 +29,7 @@ def test_a_person_is_found_and_nobody_is_an_empty_list(model):
         "emotions",
         "scores",
         *labels.DIMENSIONS,
+        "intervals",
     ]
     assert boxes.iou(np.array(person["box"]), np.array([0, 20, 512, 600])) > 0.8 and person["box_score"] > 0.9
     assert tuple(person["scores"]) == labels.CATEGORIES and 0 < len(person["emotions"]) <= 5
