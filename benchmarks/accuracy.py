@@ -1,7 +1,6 @@
 """The accuracy of recipes, on pictures that they were not trained on.
 
-python -m benchmarks.accuracy few FI_FOLDER                  default flags on 32 pictures a class
-python -m benchmarks.accuracy people EMOTIC LABEL_TABLE      cross-validation across EMOTIC's train pictures
+python -m benchmarks.accuracy few FI_FOLDER     default flags on 32 pictures a class
 """
 
 import random
@@ -15,7 +14,6 @@ from emotion_tf.models.stored import ModelFolder
 from emotion_tf.system import framework
 from emotion_tf.tfrecords.options import SourceOptions
 
-FOLDS = 5
 DRAWS = 3
 
 
