@@ -28,6 +28,7 @@ CATEGORIES = (
     "Yearning",
 )
 FER_CLASSES = (*EXPRESSIONS, NEUTRAL)
+UNHAPPY = ("angry", "disgust", "fear", "sad")
 # MBN pre-trains its body branch on these. No prediction ever reports them.
 PRETEXT = {"gender": ("Female", "Male"), "age": ("Kid", "Teenager", "Adult")}
 

@@ -18,6 +18,8 @@ from emotion_tf.vectors import Vectors
 Scale = tuple[float, float]
 
 _DIGITS = 6
+# Unhappy faces are far rarer in ordinary photos than in the sets that `face` was calibrated on.
+_UNHAPPY_ODDS = 0.4
 _ORDER = [field.name for field in dataclasses.fields(Prediction)]
 
 
@@ -36,7 +38,10 @@ class Form(enum.Enum):
 
 @dataclasses.dataclass(frozen=True)
 class Field:
-    """`place` leads to it in a record. A number is moved by `offset`, and then given on `scale` if there is one."""
+    """`place` leads to it in a record. A number is moved by `offset`, and then given on `scale` if there is one.
+
+    A face's probabilities are first multiplied by `odds`.
+    """
 
     place: tuple[str, ...]
     form: Form
@@ -44,6 +49,7 @@ class Field:
     manifest: Manifest
     offset: float = 0.0
     scale: Scale | None = None
+    odds: tuple[float, ...] | float = 1.0
 
     @property
     def name(self) -> str:
@@ -65,7 +71,8 @@ class Field:
         """The number, or the probabilities of `classes`, along the last axis. `library` has NumPy's functions."""
         found = outputs[self.target.name]
         if self._may_be_unclear:
-            return found[..., :-1] / library.sum(found[..., :-1], axis=-1, keepdims=True)
+            shown = found[..., :-1] * np.array(self.odds, "f4")
+            return shown / library.sum(shown, axis=-1, keepdims=True)
         if self.form is Form.NUMBER:
             found = (
                 library.clip(found + self.offset, *self.target.bounds) if self.target.bounds else found + self.offset
@@ -131,7 +138,8 @@ def fields_of(manifest: Manifest, words: Target | None = None, scale: Scale | No
 def expression_fields(face: Manifest) -> list[Field]:
     """What a model of faces adds to each person."""
     forms = {"expression": Form.CLEAR_LABEL, "expression_scores": Form.SCORES}
-    return [Field((name,), form, face.targets[0], face) for name, form in forms.items()]
+    odds = tuple(_UNHAPPY_ODDS if name in labels.UNHAPPY else 1.0 for name in face.targets[0].classes[:-1])
+    return [Field((name,), form, face.targets[0], face, odds=odds) for name, form in forms.items()]
 
 
 def _main_fields(manifest: Manifest, target: Target) -> list[Field]:

@@ -72,3 +72,10 @@ def test_only_the_classes_furthest_past_their_thresholds_are_named():
     target = Target("mood", Kind.MULTILABEL, tuple("abcd"))
     manifest = model((target,), thresholds={"mood": [0.8, 0.1, 0.2, 0.5]}, most_listed=2)
     assert schema.filled(schema.fields_of(manifest), {"mood": np.array([0.9, 0.4, 0.6, 0.4])})["emotions"] == ["c", "b"]
+
+
+def test_a_persons_expression_is_unhappy_only_on_better_evidence_than_a_crops():
+    face = model((Target("mood", Kind.CLASS, ("neutral", "sad", "unclear")),), unclear=0.7)
+    found = schema.filled(schema.expression_fields(face) + schema.fields_of(face), {"mood": np.array([0.4, 0.5, 0.1])})
+    assert (found["emotion"], found["expression"]) == ("sad", "neutral")
+    assert found["expression_scores"] == pytest.approx({"neutral": 2 / 3, "sad": 1 / 3}, abs=1e-5)

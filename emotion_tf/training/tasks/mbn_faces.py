@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from emotion_tf.labels import CATEGORIES, Target
+from emotion_tf.labels import CATEGORIES, UNHAPPY, Target
 
 _SHOWN = {
     "angry": ("Anger", "Annoyance"),
@@ -16,7 +16,6 @@ _SHOWN = {
     "sad": ("Sadness",),
     "surprise": ("Surprise",),
 }
-_UNHAPPY = ("angry", "disgust", "fear", "sad")
 _PLEASANT = ("Affection", "Happiness", "Peace", "Pleasure")
 _UNPLEASANT = ("Anger", "Annoyance", "Aversion", "Disapproval", "Disquietment", "Fear", "Sadness", "Suffering")
 # What a sure expression adds or takes, in units of each label's spread.
@@ -32,8 +31,8 @@ def leanings(target: Target, expressions: Sequence[str]) -> np.ndarray:
     found = np.zeros((len(expressions), target.output_width), np.float32)
     for row, expression in zip(found, expressions, strict=True):
         if target.name == "valence":
-            row += _VALENCE * (expression in _UNHAPPY)
+            row += _VALENCE * (expression in UNHAPPY)
         elif target.classes == CATEGORIES:
-            opposed = _PLEASANT if expression in _UNHAPPY else _UNPLEASANT if expression == "happy" else ()
+            opposed = _PLEASANT if expression in UNHAPPY else _UNPLEASANT if expression == "happy" else ()
             row += _FOR * np.isin(CATEGORIES, _SHOWN.get(expression, ())) + _AGAINST * np.isin(CATEGORIES, opposed)
     return found
