@@ -51,4 +51,4 @@ def _from_face(detect: faces.Detector, image: Image.Image, row: np.ndarray) -> S
     again = faces.search(detect, image, boxes.in_pixels(box, image.size))
     again = again[(boxes.iou(again[:, :4], row[:4]) > 0.4) & (again[:, 4] >= _MIN_LONE_CONFIDENCE)]
     face = faces.readable(image, again[0]) if len(again) else None
-    return face and Somebody(box, float(again[0, 4]), face)
+    return Somebody(box, float(again[0, 4]), face) if face else None

@@ -34,7 +34,7 @@ def pair(faces: np.ndarray, bodies: np.ndarray) -> list[Pair]:
 def _first_sightings(faces: np.ndarray, bodies: np.ndarray, misfits: np.ndarray) -> list[int]:
     """For each box, the earliest one that holds its person."""
     heads = np.full(len(bodies), -1)
-    for index in np.flatnonzero(np.isfinite(misfits).any(axis=1)):
+    for index in np.flatnonzero(np.isfinite(misfits).any(axis=1)).tolist():
         face, body = faces[best := misfits[index].argmin()], bodies[index]
         if _off_centre(face, body) < _MAX_OFF_CENTRE and face[1] - body[1] < _MAX_HEADROOM * (face[3] - face[1]):
             heads[index] = best
