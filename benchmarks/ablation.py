@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from scipy import stats
 
-from emotion_tf.data import records
+from emotion_tf.data import preparing
 from emotion_tf.models.stored import ModelFolder
 from emotion_tf.system import framework
 from emotion_tf.tfrecords.options import SourceOptions
@@ -24,7 +24,7 @@ def main(fi: Path, scratch: Path) -> None:
     from emotion_tf.training.recipe import Recipe
     from emotion_tf.training.workspace import Workspace
 
-    data = records.open_or_prepare(fi, SourceOptions())
+    data = preparing.open_or_prepare(fi, SourceOptions())
     for row in ROWS:
         branches, scores = tuple(BRANCHES[letter] for letter in row), []
         for seed in range(SEEDS):

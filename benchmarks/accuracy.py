@@ -9,7 +9,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from emotion_tf.data import records
+from emotion_tf.data import preparing
 from emotion_tf.models.stored import ModelFolder
 from emotion_tf.system import framework
 from emotion_tf.tfrecords.options import SourceOptions
@@ -26,7 +26,7 @@ def train(*flags: str) -> None:
 def few(scratch: Path, fi: Path) -> None:
     from emotion_tf.evaluation import metrics, scoring
 
-    held_out = records.open_or_prepare(fi, SourceOptions())
+    held_out = preparing.open_or_prepare(fi, SourceOptions())
     for draw in range(DRAWS):
         for folder in sorted((fi / "train").iterdir()):
             (copy := scratch / f"data{draw}" / folder.name).mkdir(parents=True)

@@ -25,13 +25,15 @@ def ours() -> dict[str, Callable[[], object]]:
     from emotion_tf.system import framework
 
     framework.load_for_backbones()
-    from emotion_tf.data import augmentation, feeding, records, rows
+    from emotion_tf.data import augmentation, feeding, preparing, rows
     from emotion_tf.framing import Framing
     from emotion_tf.tfrecords.layouts import SourceOptions
 
     root, jobs = Path(os.environ[FOLDER]), {}
     for name in SIZES:
-        part = rows.Rows.of(records.prepare("folders", root / name, root / f"{name}.records", SourceOptions()), "train")
+        part = rows.Rows.of(
+            preparing.prepare("folders", root / name, root / f"{name}.records", SourceOptions()), "train"
+        )
         batches = augmentation.picture_batches([part], part.labels, Framing(224), 0.08, 0, feeding.Feed(BATCH_SIZE))
         jobs[name] = drain(iter(batches.prefetch(2)))
     return jobs

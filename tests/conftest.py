@@ -9,7 +9,7 @@ import pytest
 
 from emotion_tf.bin import download, main
 from emotion_tf.cache import location
-from emotion_tf.data import records
+from emotion_tf.data import preparing
 from emotion_tf.detection import faces
 from emotion_tf.system import framework
 from emotion_tf.tfrecords.layouts import SourceOptions
@@ -88,4 +88,4 @@ def class_folders(tmp_path_factory):
 @pytest.fixture(scope="session")
 def people_records(tmp_path_factory, home):
     root = tmp_path_factory.mktemp("people")
-    return records.prepare("emotic", emotic.write(root / "source"), root / "records", SourceOptions())
+    return preparing.prepare("emotic", emotic.write(root / "source"), root / "records", SourceOptions())

@@ -4,7 +4,7 @@ import os
 from typing import Any, Unpack
 
 from emotion_tf.api.keywords import Location, Names, SourceKeywords, check_known
-from emotion_tf.data import records
+from emotion_tf.data import preparing
 from emotion_tf.system import framework, parallel
 from emotion_tf.tfrecords.options import SourceOptions
 
@@ -29,7 +29,7 @@ def audit(
     from emotion_tf.evaluation import audit, audit_page, cells, reports
 
     file = reports.checked_table(output, (".csv", ".html"), overwrite, data) if output else None
-    labelled = records.open_or_prepare(os.path.expanduser(data), SourceOptions.of(**keywords), for_training=False)
+    labelled = preparing.open_or_prepare(os.path.expanduser(data), SourceOptions.of(**keywords), for_training=False)
     wanted = targets.split(",") if isinstance(targets, str) else targets
     found = audit.run(labelled, wanted, os.path.expanduser(adviser) if adviser else None, engine)
     if file and file.suffix.lower() == ".csv":

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, Unpack
 
 from emotion_tf.api.keywords import Location, SourceKeywords, check_known
-from emotion_tf.data import records
+from emotion_tf.data import preparing
 from emotion_tf.models.fast import on_fast_trunk
 from emotion_tf.models.stored import ModelFolder
 from emotion_tf.system import framework, parallel
@@ -37,7 +37,7 @@ def evaluate(
         reports.check_output(Path(output), overwrite)
     table = reports.checked_table(rows, (".csv",), overwrite, data) if rows else None
     folder = on_fast_trunk(ModelFolder.open(model)) if fast else ModelFolder.open(model)
-    labelled = records.open_or_prepare(os.path.expanduser(data), SourceOptions.of(**keywords), for_training=False)
+    labelled = preparing.open_or_prepare(os.path.expanduser(data), SourceOptions.of(**keywords), for_training=False)
     report = scoring.evaluate(folder, labelled, split, engine, table)
     if output:
         reports.save(report, Path(output))

@@ -10,7 +10,7 @@ from typing import Any, Unpack
 from emotion_tf.api import flagfiles
 from emotion_tf.api.keywords import Location, TrainKeywords, check_known, settings
 from emotion_tf.backbones import plugins
-from emotion_tf.data import records
+from emotion_tf.data import preparing
 from emotion_tf.errors import EmotionError
 from emotion_tf.manifest import PERSON_VIEWS
 from emotion_tf.system import framework, parallel
@@ -43,7 +43,9 @@ def train(data: Location | Sequence[Location], run: Location, **keywords: Unpack
     workers = cluster.start(place.strategy, place.cpu_devices)
     if not workers.is_chief:
         log.setLevel(logging.WARNING)
-    trainer.train([records.open_or_prepare(os.path.expanduser(each), options) for each in sets], place, recipe, workers)
+    trainer.train(
+        [preparing.open_or_prepare(os.path.expanduser(each), options) for each in sets], place, recipe, workers
+    )
     if workers.is_chief:
         print(f"Saved the model in {place.run}")
     return place.run

@@ -10,7 +10,7 @@ from pathlib import Path
 from absl import flags
 
 from emotion_tf.bin import command, shared_flags, source_flags
-from emotion_tf.data import contact_sheet, records
+from emotion_tf.data import contact_sheet, preparing
 from emotion_tf.errors import EmotionError
 from emotion_tf.tfrecords import layouts
 
@@ -29,7 +29,7 @@ def main(_: list[str]) -> None:
     layout = FLAGS.dataset or layouts.layout_of(source)
     if FLAGS.contact_sheet and Path(FLAGS.contact_sheet).exists() and not FLAGS.overwrite:
         raise EmotionError(f"{FLAGS.contact_sheet} already exists: --overwrite replaces it")
-    made = records.prepare(layout, source, Path(FLAGS.records), options, FLAGS.overwrite)
+    made = preparing.prepare(layout, source, Path(FLAGS.records), options, FLAGS.overwrite)
     print(made.describe())
     if FLAGS.contact_sheet:
         contact_sheet.draw(made, Path(FLAGS.contact_sheet))

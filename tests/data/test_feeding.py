@@ -3,7 +3,7 @@ import pytest
 import tensorflow as tf
 from PIL import Image
 
-from emotion_tf.data import augmentation, feeding, records, rows
+from emotion_tf.data import augmentation, feeding, preparing, rows
 from emotion_tf.framing import Framing
 from emotion_tf.tfrecords import builders
 from emotion_tf.tfrecords.layouts import SourceOptions
@@ -18,7 +18,7 @@ def shades(tmp_path_factory):
         Image.new("RGB", (20, 20), (shade,) * 3).save(root / f"train/grey/{shade}.png")
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(builders, "_SHARD_EXAMPLES", 5)
-        made = records.open_or_prepare(root, SourceOptions())
+        made = preparing.open_or_prepare(root, SourceOptions())
     found = np.float32([int(r["path"].split(b"/")[-1][:-4]) for r in made.stream("train").as_numpy_iterator()])
     part = rows.Rows.of(made, "train").where(found >= 30)
     return part, found[part.kept]

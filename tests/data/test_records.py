@@ -9,7 +9,7 @@ import pytest
 import tensorflow_datasets as tfds
 from PIL import Image
 
-from emotion_tf.data import records, rows
+from emotion_tf.data import preparing, records, rows, scales
 from emotion_tf.errors import EmotionError
 from emotion_tf.labels import Kind, Target
 from emotion_tf.media import images
@@ -37,7 +37,7 @@ def test_records_give_the_pixels_that_prediction_sees(source, tmp_path):
     photo.save(source / "awe/turned.jpg", exif=exif)
     photo.convert("CMYK").save(source / "awe/print.tif")
     photo.convert("L").save(source / os.fsdecode(b"awe/caf\xe9.webp"))
-    found = stored(records.prepare("folders", source, tmp_path / "out", OPTIONS))
+    found = stored(preparing.prepare("folders", source, tmp_path / "out", OPTIONS))
     assert len(found) == 24
     for path, record in found.items():
         assert images.decode(record["image"]).image.tobytes() == images.decode(source / path).image.tobytes()
@@ -49,7 +49,7 @@ def test_skips_and_identical_files_are_counted(source, tmp_path):
     (source / "awe/notes.txt").touch()
     (source / "awe/cut.jpg").write_bytes(pictures.encoded(Image.open(pictures.TEMPLE), "JPEG")[:9000])
     shutil.copy(source / "awe/0.jpg", source / "fear/twin.jpg")
-    made = records.prepare("folders", source, tmp_path / "out", OPTIONS)
+    made = preparing.prepare("folders", source, tmp_path / "out", OPTIONS)
     assert made.skipped == {"other file": 1, "empty": 1, "cut short": 1}
     assert made.identical == {"files": 2, "with_other_labels": 2, "across_splits": 0}
     assert records.Records.open(tmp_path / "out") == made
@@ -57,43 +57,45 @@ def test_skips_and_identical_files_are_counted(source, tmp_path):
 
 def test_large_sets_are_sharded(source, tmp_path, monkeypatch):
     monkeypatch.setattr(builders, "_SHARD_EXAMPLES", 4)
-    made = records.prepare("folders", source, tmp_path / "out", OPTIONS)
+    made = preparing.prepare("folders", source, tmp_path / "out", OPTIONS)
     assert len(list(made.path.rglob("*train.tfrecord-*"))) > 2
     assert len(stored(made)) == 20
 
 
 def test_a_corrected_label_or_picture_is_never_served_stale(source):
-    first = records.open_or_prepare(source, OPTIONS)
-    assert records.open_or_prepare(source, OPTIONS) == first
+    first = preparing.open_or_prepare(source, OPTIONS)
+    assert preparing.open_or_prepare(source, OPTIONS) == first
     (source / "awe/0.jpg").rename(source / "fear/moved.jpg")
-    assert stored(records.open_or_prepare(source, OPTIONS))["fear/moved.jpg"]["labels"]["emotion"] == [1]
+    assert stored(preparing.open_or_prepare(source, OPTIONS))["fear/moved.jpg"]["labels"]["emotion"] == [1]
     shutil.copy2(source / "awe/2.jpg", source / "awe/1.jpg")
-    assert stored(records.open_or_prepare(source, OPTIONS))["awe/1.jpg"]["image"] == (source / "awe/2.jpg").read_bytes()
+    assert (
+        stored(preparing.open_or_prepare(source, OPTIONS))["awe/1.jpg"]["image"] == (source / "awe/2.jpg").read_bytes()
+    )
 
 
 def test_outdated_records_stay_while_they_are_in_use_and_no_longer(source):
-    first = records.open_or_prepare(source, OPTIONS)
+    first = preparing.open_or_prepare(source, OPTIONS)
     (source / "awe/0.jpg").unlink()
-    assert len(stored(records.open_or_prepare(source, OPTIONS))) == 19
+    assert len(stored(preparing.open_or_prepare(source, OPTIONS))) == 19
     assert len(stored(first)) == 20
     path = first.path
     del first
     gc.collect()
-    records.open_or_prepare(source, OPTIONS)
+    preparing.open_or_prepare(source, OPTIONS)
     assert not path.exists()
 
 
 def test_a_source_carries_its_own_flags_and_votes_reach_the_records(source):
     (source / "a::b=c.csv").write_text("path,joy,fear,valence\nawe/0.jpg,1,3,7\nawe/1.jpg,0,0,4\n")
     data = f"{source}/a::b=c.csv::vote_columns=joy,fear::number_columns=valence::rating_scale=1,7"
-    made = records.open_or_prepare(data, SourceOptions.of(rating_scale=(0, 100)))
+    made = preparing.open_or_prepare(data, SourceOptions.of(rating_scale=(0, 100)))
     found = stored(made)
     assert (made.voted, made.weight, found["awe/0.jpg"]["labels"]) == (("emotion",), 1, {"emotion": 1, "valence": 10})
     np.testing.assert_array_equal(
         [found[f"awe/{i}.jpg"]["votes"]["emotion"] for i in (0, 1)], [[0.25, 0.75], [np.nan] * 2]
     )
     for given in (data, made.path):
-        used = records.open_or_prepare(f"{given}::weight=0.5::class_groups=Joy:awe+calm,fear:", OPTIONS)
+        used = preparing.open_or_prepare(f"{given}::weight=0.5::class_groups=Joy:awe+calm,fear:", OPTIONS)
         assert (used.path, used.weight) == (made.path, 0.5)
         assert [used.targets[0].members(name) for name in ("joy", "fear")] == [("awe", "calm"), ()]
     for flag, cause in {
@@ -103,14 +105,14 @@ def test_a_source_carries_its_own_flags_and_votes_reach_the_records(source):
         "rating_scale=1,9": "prepared already",
     }.items():
         with pytest.raises(EmotionError, match=cause):
-            records.open_or_prepare(f"{made.path}::{flag}", OPTIONS)
+            preparing.open_or_prepare(f"{made.path}::{flag}", OPTIONS)
 
 
 def test_a_table_with_boxes_labels_people(source):
     (source / "people.csv").write_text(
         "path,x1,y1,x2,y2,emotions\nawe/0.jpg,0,0,12,16,c;a;b\nawe/1.jpg,0,0,9,9,a\nawe/0.jpg,12,0,24,8,b\n"
     )
-    made = records.open_or_prepare(source / "people.csv", SourceOptions.of(ranked_columns="emotions"))
+    made = preparing.open_or_prepare(source / "people.csv", SourceOptions.of(ranked_columns="emotions"))
     record = stored(made)["awe/0.jpg"]
     assert made.people and record["people"]["box"].tolist() == [[0, 0, 0.5, 1], [0.5, 0, 1, 0.5]]
     assert record["labels"]["emotions"].tolist() == [[1, 1, 1], [0, 1, 0]]
@@ -119,19 +121,19 @@ def test_a_table_with_boxes_labels_people(source):
 
 def test_nothing_is_overwritten_unasked(source, tmp_path):
     out = tmp_path / "out"
-    first = records.prepare("folders", source, out, OPTIONS)
-    assert records.prepare("folders", source, out, OPTIONS) == first
+    first = preparing.prepare("folders", source, out, OPTIONS)
+    assert preparing.prepare("folders", source, out, OPTIONS) == first
     (source / "awe/0.jpg").unlink()
     with pytest.raises(EmotionError, match="--overwrite"):
-        records.prepare("folders", source, out, OPTIONS)
-    assert sum(records.prepare("folders", source, out, OPTIONS, overwrite=True).sizes.values()) == 19
+        preparing.prepare("folders", source, out, OPTIONS)
+    assert sum(preparing.prepare("folders", source, out, OPTIONS, overwrite=True).sizes.values()) == 19
     with pytest.raises(EmotionError, match="something other than records"):
-        records.prepare("folders", source, source, OPTIONS, overwrite=True)
+        preparing.prepare("folders", source, source, OPTIONS, overwrite=True)
 
 
 @pytest.mark.parametrize("damage", [os.remove, lambda shard: shard.write_bytes(shard.read_bytes()[:-99])])
 def test_a_damaged_shard_is_explained(source, tmp_path, damage):
-    made = records.prepare("folders", source, tmp_path / "out", OPTIONS)
+    made = preparing.prepare("folders", source, tmp_path / "out", OPTIONS)
     damage(min(made.path.rglob("*train.tfrecord-*")))
     with pytest.raises(EmotionError, match="damaged or incomplete"):
         rows.Rows.of(made, "train")
@@ -146,7 +148,7 @@ def test_raters_count_once_and_the_summary_shows_classes_and_agreement(source):
     votes = {"awe/0.jpg,train": "aab", "awe/1.jpg,train": "aaa", "fear/0.jpg,val": "ccc"}
     lines = [f"{row},r{rater},{name}" for row, names in votes.items() for rater, name in enumerate(names)]
     (source / "labels.csv").write_text("\n".join(["path,split,rater,mood", *lines]))
-    made = records.Records.open(records.open_or_prepare(source / "labels.csv", OPTIONS).path)
+    made = records.Records.open(preparing.open_or_prepare(source / "labels.csv", OPTIONS).path)
     assert (made.sizes, made.root) == ({"train": 2, "val": 1}, str(source))
     assert made.agreement["train"] == {"mood": {"raters": 3, "top1": pytest.approx(2 / 3)}}
     shown = [" ".join(line.split()) for line in made.describe().splitlines()]
@@ -169,14 +171,14 @@ def test_scales_that_clash_are_refused(first, second, count, clash):
         return SimpleNamespace(targets=[Target("valence", Kind.NUMBER, bounds=bounds)], ranges=ranges)
 
     with pytest.raises(EmotionError, match="::rating_scale") if clash else contextlib.nullcontext():
-        records.check_scales([rated(*first), rated(*second)])
-    records.check_scales([rated(*first, (1, 10)), rated(*second, (1, 10))])
+        scales.check_scales([rated(*first), rated(*second)])
+    scales.check_scales([rated(*first, (1, 10)), rated(*second, (1, 10))])
     with pytest.raises(EmotionError, match="stated scale in data set 2"):
-        records.check_scales([rated(*first), rated(*second, (1, 10))])
+        scales.check_scales([rated(*first), rated(*second, (1, 10))])
 
 
 def test_a_small_source_is_read_without_being_written_and_holds_the_same(people_records, tmp_path):
-    unwritten = records.open_or_prepare(emotic.write(tmp_path), SourceOptions(), for_training=False)
+    unwritten = preparing.open_or_prepare(emotic.write(tmp_path), SourceOptions(), for_training=False)
     assert not list(unwritten.path.rglob("*.tfrecord*")) and unwritten.sizes == people_records.sizes
 
     def contents(own):

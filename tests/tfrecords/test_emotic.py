@@ -7,7 +7,7 @@ from PIL import Image
 from scipy import io
 
 from emotion_tf import labels
-from emotion_tf.data import records, rows
+from emotion_tf.data import preparing, rows
 from emotion_tf.errors import EmotionError
 from emotion_tf.tfrecords import layouts
 from emotion_tf.training.material import Material
@@ -81,7 +81,7 @@ def people_in(made, split):
 
 
 def test_annotations_mat_with_every_trap(original):
-    made = records.open_or_prepare(original, OPTIONS)
+    made = preparing.open_or_prepare(original, OPTIONS)
     assert people_in(made, "train") == [
         ("a.jpg", [6, 8, 56, 88], ["Peace"], ["5.0", "6.0", "7.0"]),
         ("a.jpg", [100, 0, 128, 48], ["Anger", "Doubt/Confusion"], ["nan", "2.0", "3.0"]),
@@ -156,7 +156,7 @@ def test_kaggles_csv_and_arrays(tmp_path):
         with (tmp_path / f"annots_arrs/annot_arrs_{name}.csv").open("w", newline="") as file:
             csv.writer(file).writerows(lines)
     assert len(layouts.read("emotic", tmp_path / "annots_arrs/annot_arrs_extra_train.csv", OPTIONS).examples) == 1
-    made = records.open_or_prepare(tmp_path, OPTIONS)
+    made = preparing.open_or_prepare(tmp_path, OPTIONS)
     assert people_in(made, "train") == [
         ("arr0.npy", emotic.BOXES[0], ["Affection"], ["3.0", "4.0", "nan"]),
         ("arr0.npy", emotic.BOXES[1], ["Doubt/Confusion"], ["3.0", "4.0", "nan"]),

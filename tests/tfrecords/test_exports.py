@@ -8,7 +8,7 @@ import numpy as np
 import openpyxl
 import pytest
 
-from emotion_tf.data import records
+from emotion_tf.data import preparing
 from emotion_tf.errors import EmotionError
 from emotion_tf.tfrecords.options import SourceOptions
 from tests import pictures
@@ -127,7 +127,7 @@ def test_label_studios_rectangles_are_people(read, form, by_region):
 
 def test_boxes_in_fractions_reach_the_records(read, tmp_path):
     read("path,split,x1,y1,x2,y2,mood\np/a.jpg,train,0.25,0,0.75,0.5,calm\n")
-    made = records.open_or_prepare(tmp_path / "labels.csv", SourceOptions())
+    made = preparing.open_or_prepare(tmp_path / "labels.csv", SourceOptions())
     assert next(made.stream("train").as_numpy_iterator())["people"]["box"].tolist() == [[0.25, 0, 0.75, 0.5]]
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from emotion_tf import labels
-from emotion_tf.data import records
+from emotion_tf.data import preparing
 from emotion_tf.errors import EmotionError
 from emotion_tf.media import images
 from emotion_tf.tfrecords import layouts
@@ -23,7 +23,7 @@ ROWS = list(
 @pytest.mark.parametrize("header, order", [("emotion,pixels,Usage", (0, 1, 2)), ("emotion, Usage, pixels", (0, 2, 1))])
 def test_the_csv_keeps_its_pixels_classes_and_splits(tmp_path, header, order):
     (tmp_path / "fer.csv").write_text("\n".join([header, *(",".join(row[i] for i in order) for row in ROWS)]))
-    made = records.open_or_prepare(tmp_path / "fer.csv", OPTIONS)
+    made = preparing.open_or_prepare(tmp_path / "fer.csv", OPTIONS)
     for split, name, face in zip(("train", "val", "test"), ("angry", "happy", "neutral"), FACES, strict=True):
         (record,) = made.stream(split).as_numpy_iterator()
         assert made.targets[0].classes[int(record["labels"]["emotion"][0])] == name

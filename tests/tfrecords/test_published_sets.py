@@ -5,7 +5,7 @@ import pytest
 import tensorflow_datasets as tfds
 
 from emotion_tf import labels
-from emotion_tf.data import records
+from emotion_tf.data import preparing
 from emotion_tf.errors import EmotionError
 from emotion_tf.tfrecords import builders, layouts, transfer_sets
 from tests import emoset, pictures
@@ -73,7 +73,7 @@ def test_tfds_loads_each_set_from_its_source_and_from_prepared_records(tmp_path,
     write(tmp_path / "source")
     assert name in builders.BUILDERS
     direct = tfds.load(name, split="all", data_dir=tmp_path / "tfds", builder_kwargs={"source": tmp_path / "source"})
-    records.prepare(name, tmp_path / "source", tmp_path / "records", OPTIONS)
+    preparing.prepare(name, tmp_path / "source", tmp_path / "records", OPTIONS)
     prepared = tfds.load(name, split="all", data_dir=tmp_path / "records")
     assert len({record["path"].numpy() for record in direct}) == len(list(prepared)) == count
 
