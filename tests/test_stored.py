@@ -34,11 +34,20 @@ def test_format_2_opens_whole():
     assert report["vad"]["mae"] == pytest.approx(0.7363, abs=1e-3)
 
 
+def test_records_of_format_3_open_whole():
+    records = Records.open(STORED / "records_3")
+    train = records.columns("train")
+    assert (records.sizes, train.faces.sum()) == ({"train": 12, "val": 4, "test": 4}, 6)
+    assert sorted(train.labels["valence"].flat) == [2] * 6 + [9] * 6
+    assert scoring.evaluate(ModelFolder.open(STORED / "run_2"), records, "all")["examples"] == 20
+
+
 @pytest.mark.parametrize(
     ("name", "merged_blocks", "scores"),
     [
         ("run_1_siglip2", 0, [[0.469, 0.159, 0.372], [0.308, 0.612, 0.080], [0.038, 0.109, 0.852]]),
         ("run_2_siglip2", 3, [[0.456, 0.153, 0.391], [0.300, 0.621, 0.079], [0.041, 0.120, 0.839]]),
+        ("run_3_siglip2", 3, [[0.010, 0.990], [0.999, 0.001], [0.812, 0.188]]),
     ],
 )
 def test_a_run_keeps_its_trunk_and_its_releases_scores_when_the_default_changes(
