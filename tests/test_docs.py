@@ -102,7 +102,7 @@ def test_every_command_in_the_manual_runs(cli, class_folders, tmp_path, monkeypa
                 if arguments[0] == "serve":
                     address = stack.enter_context(serving(arguments[1:]))
                 elif "--cpu_devices" in line:  # Devices are fixed once TensorFlow has run.
-                    subprocess.run([sys.executable, "-m", "emotion_tf.bin.main", *arguments], check=True)
+                    subprocess.run([sys.executable, "-m", "emotion_tf.bin.main", *arguments, "--epochs=1"], check=True)
                 elif program == "emotion-tf":
                     extra = ["--overwrite"] * (arguments[0] != "export" and "--resume" not in arguments)
                     extra += ["--epochs=1"] * (arguments[0] == "train")

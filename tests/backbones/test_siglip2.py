@@ -1,5 +1,7 @@
 """The real weights, against transformers."""
 
+import dataclasses
+
 import numpy as np
 import pytest
 import torch
@@ -29,7 +31,8 @@ def test_vision_tower_matches_in_float_and_closely_in_int8():
     expected = reference(model, registry.SIGLIP2_VISION, "vision_model")(**inputs).pooler_output.numpy()
 
     pixels = np.stack([BACKBONE.framing.pixels(image) for image in decoded])
-    np.testing.assert_allclose(registry.pinned_trunk().build()({"pixels": pixels})["pooled"], expected, atol=1e-4)
+    unmerged = registry.pinned_trunk(dataclasses.replace(registry.frozen_trunk(), merged_blocks=0))
+    np.testing.assert_allclose(unmerged.build()({"pixels": pixels})["pooled"], expected, atol=1e-4)
     fast = [
         found["pooled"] for _, found in Int8Engine(registry.pinned_trunk()).map(lambda p: (None, {"pixels": p}), pixels)
     ]

@@ -19,6 +19,7 @@ def read(run):
     return emotion_tf.load(run).predict(emotic.picture(["green", "blue"], 999), boxes=emotic.BOXES).people
 
 
+@pytest.mark.slow
 def test_the_papers_recipes_with_both_pre_trained_branches(cli, people_records, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     data = f"--data={people_records.path}"

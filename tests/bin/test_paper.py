@@ -25,6 +25,7 @@ def tensors(run, name="trunk.safetensors"):
     return stored.ModelFolder.open(run).tensors(name)
 
 
+@pytest.mark.slow
 def test_the_papers_recipe_then_its_report_a_probe_and_heat_maps(cli, data, tmp_path):
     run, tiny = tmp_path / "a4net", ["--backbone=convnextv2_atto", "--nopretrained", "--image_size=32"]
     cli("train", "--flagfile=flags/a4net_emoset.flags", f"--data={data}", f"--run={run}", *tiny, "--learning_rate=2e-3")
@@ -53,7 +54,8 @@ def test_the_papers_recipe_then_its_report_a_probe_and_heat_maps(cli, data, tmp_
     assert (run / "trunk.safetensors").read_bytes() == (tmp_path / "probe" / "trunk.safetensors").read_bytes()
 
     cli("predict", picture, f"--model={tmp_path / 'probe'}", "--explain", f"--draw={tmp_path / 'drawn'}")
-    assert Image.open(tmp_path / "drawn/anger_test0.jpg.jpg").width > 4 * 448
+    panels = 2 + sum(probed.attributes[name] is not None for name in ("scene", "facial_expression"))
+    assert Image.open(tmp_path / "drawn/anger_test0.jpg.jpg").width // 448 == panels
     assert "text tower" in cli("predict", picture, f"--model={run}", "--labels=a,b", status=2).err
 
 
