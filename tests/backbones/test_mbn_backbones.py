@@ -29,7 +29,9 @@ def test_swin_t_equals_transformers(tmp_path):
     normalised = torch.tensor((PIXELS / 255 - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]).float()
     expected = theirs(normalised.permute(0, 3, 1, 2)).pooler_output.detach()
     np.testing.assert_allclose(
-        taps.run(registry.pinned_trunk("swin_t").build(), {"pixels": PIXELS})["pooled"], expected, atol=2e-3
+        taps.run(registry.pinned_trunk(registry.frozen_trunk("swin_t")).build(), {"pixels": PIXELS})["pooled"],
+        expected,
+        atol=2e-3,
     )
 
 

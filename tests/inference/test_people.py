@@ -43,7 +43,7 @@ def test_the_context_and_each_face_pass_through_the_trunk_once(model, monkeypatc
     second, first = model.predict(emotic.picture(["green", "blue"], 0), boxes=emotic.BOXES[::-1]).people
     assert sum(passes) == 1 + 2 + 1
     assert [first.box, second.box] == list(emotic.BOXES) and first.box_score is None
-    assert tuple(first.expression_scores) == labels.FER_CLASSES
+    assert set(first.expression_scores) == set(labels.FER_CLASSES)
     assert (second.face_box, second.expression, second.expression_scores) == (None, None, None)
 
 

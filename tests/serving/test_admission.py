@@ -1,4 +1,5 @@
 import contextlib
+import functools
 import http.client
 import signal
 import subprocess
@@ -85,8 +86,10 @@ def test_a_stop_turns_away_what_is_queued_or_still_arriving(model, gate):
 @pytest.mark.slow
 def test_ctrl_c_under_load_stops_the_command_without_a_word():
     command = [sys.executable, "-m", "emotion_tf.bin.serve", "--port=0"]
+    # A shell's background job, as the tests may be, passes on that Ctrl-C is ignored.
+    heed = functools.partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
     with (
-        subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as server,
+        subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, preexec_fn=heed) as server,
         contextlib.ExitStack() as stack,
     ):
         stack.callback(server.kill)

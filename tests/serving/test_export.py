@@ -113,7 +113,7 @@ def test_a_shipped_model_loads_in_a_bare_session_and_agrees_with_predict(cli, tm
     )
 
     exif[0x0112] = 8
-    photo = Image.open(pictures.TEMPLE if name == "picture" else pictures.PORTRAIT)
+    photo = Image.open(pictures.FLOWER if name == "picture" else pictures.PORTRAIT)
     inputs = {"image_bytes": [pictures.encoded(photo.transpose(Image.Transpose.ROTATE_270), "JPEG", exif=exif)]}
     inputs |= {"boxes": [[[0, 20, 512, 600]]]} if name == "people" else {}
     check_against_the_server(tmp_path / "1", model, "serving_default", 0.1, **inputs)
