@@ -1,16 +1,19 @@
 """What the tasks that train A4Net share: its branches, their labels and its objective."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import ClassVar
 
-from emotion_tf.backbones import registry
+import keras
+
+from emotion_tf.backbones import registry, taps
 from emotion_tf.data import attributes
 from emotion_tf.errors import EmotionError
 from emotion_tf.framing import Framing
 from emotion_tf.labels import ATTRIBUTES, LATE_ATTRIBUTES, NEUTRAL, Kind, Target, fold
 from emotion_tf.manifest import FREE_BRANCH, PICTURE, Architecture, Head, Manifest, Trunk
-from emotion_tf.training import origins
+from emotion_tf.models import a4net
+from emotion_tf.training import loop, origins
 from emotion_tf.training.losses import Objective
 from emotion_tf.training.material import Material
 from emotion_tf.training.passes import Passes
@@ -62,6 +65,17 @@ class A4NetTask(Task):
         if labeller.text and set(plan.self_labelled) & set(LATE_ATTRIBUTES):
             made = made | attributes.ZeroShotLabeller(labeller.text)(made["pooled"])
         return found | {name: made[name] for name in plan.self_labelled}
+
+    def joined(self, plan: Plan, passes: Passes) -> tuple[keras.Model, keras.Model, Callable[..., loop.Problem]]:
+        """A trunk and a head that train as one network, and a function from its batches to the problem."""
+        manifest, precision, schedule = plan.manifest, origins.precision_of(self.recipe), self.schedule(plan, passes)
+        with passes.cluster.strategy.scope():
+            trunk = plan.origins[PICTURE].build(precision)
+            head = a4net.head(manifest.with_widths(a4net.feature_widths(trunk)))
+            network = a4net.whole(taps.vectors_only(trunk), head)
+            losses = objective(manifest, manifest.targets, self.recipe)
+            optimizer = self.optimizer(schedule, network, losses, precision)
+        return trunk, head, lambda batches: loop.Problem(network, losses, optimizer, batches, schedule)
 
 
 def objective(manifest: Manifest, targets: Sequence[Target], recipe: Recipe) -> Objective:

@@ -2,12 +2,10 @@
 
 import functools
 
-from emotion_tf.backbones import taps
 from emotion_tf.data import augmentation
 from emotion_tf.labels import ATTRIBUTES
-from emotion_tf.manifest import PICTURE, Architecture
-from emotion_tf.models import a4net, saved
-from emotion_tf.training import loop, origins
+from emotion_tf.manifest import Architecture
+from emotion_tf.models import saved
 from emotion_tf.training.optimisation import Pace
 from emotion_tf.training.passes import Passes
 from emotion_tf.training.plan import Plan
@@ -26,13 +24,7 @@ class A4NetWhole(a4net_task.A4NetTask):
 
     def set_up(self, plan: Plan, passes: Passes, labels: Vectors) -> Setup:
         recipe, manifest, framing = self.recipe, plan.manifest, plan.manifest.picture.framing
-        precision, schedule = origins.precision_of(recipe), self.schedule(plan, passes)
-        with passes.cluster.strategy.scope():
-            trunk = plan.origins[PICTURE].build(precision)
-            head = a4net.head(manifest.with_widths(a4net.feature_widths(trunk)))
-            network = a4net.whole(taps.vectors_only(trunk), head)
-            objective = a4net_task.objective(manifest, manifest.targets, recipe)
-            optimizer = self.optimizer(schedule, network, objective, precision)
+        trunk, head, fed_by = self.joined(plan, passes)
 
         # EmoSet's attributes run from 0 to 1, and the paper's losses are in those units.
         as_published = [target.name for target in manifest.targets if target == ATTRIBUTES.get(target.name)]
@@ -45,7 +37,7 @@ class A4NetWhole(a4net_task.A4NetTask):
             recipe.min_crop_area,
             recipe.seed,
         )
-        problem = loop.Problem(network, objective, optimizer, batches, schedule)
+        problem = fed_by(batches)
         return Setup(
             problem, head, units, passes.held_out(trunk, framing), lambda: saved.trunk_files(recipe.backbone, trunk)
         )

@@ -6,15 +6,15 @@ import functools
 import keras
 import numpy as np
 
-from emotion_tf.backbones import registry, taps
+from emotion_tf.backbones import registry
 from emotion_tf.data import face_augmentation
 from emotion_tf.data.feeding import Feed
 from emotion_tf.engines import ranges
 from emotion_tf.framing import Framing
 from emotion_tf.labels import Kind, Target
-from emotion_tf.manifest import PICTURE, Architecture, Manifest
-from emotion_tf.models import a4net, saved
-from emotion_tf.training import loop, origins
+from emotion_tf.manifest import Architecture, Manifest
+from emotion_tf.models import saved
+from emotion_tf.training import loop
 from emotion_tf.training.optimisation import Pace
 from emotion_tf.training.passes import Passes
 from emotion_tf.training.plan import Plan
@@ -48,20 +48,14 @@ class Face(a4net_task.A4NetTask):
 
     def set_up(self, plan: Plan, passes: Passes, labels: Vectors) -> Setup:
         recipe, manifest, framing = self.recipe, plan.manifest, plan.manifest.picture.framing
-        precision, schedule = origins.precision_of(recipe), self.schedule(plan, passes)
-        with passes.cluster.strategy.scope():
-            trunk = plan.origins[PICTURE].build(precision)
-            head = a4net.head(manifest.with_widths(a4net.feature_widths(trunk)))
-            network = a4net.whole(taps.vectors_only(trunk), head)
-            objective = a4net_task.objective(manifest, manifest.targets, recipe)
-            optimizer = self.optimizer(schedule, network, objective, precision)
+        trunk, head, fed_by = self.joined(plan, passes)
 
         smooth = {t.name: smoothed(t, labels[t.name]) for t in manifest.targets if t.kind is Kind.CLASS}
         units = Units(manifest.targets, labels | smooth)
         batches = functools.partial(
             face_augmentation.batches, plan.material.training, units.labels, framing.size, recipe.seed
         )
-        problem = loop.Problem(network, objective, optimizer, batches, schedule)
+        problem = fed_by(batches)
         return Setup(problem, head, units, passes.held_out(trunk, framing), lambda: self._files(trunk, problem))
 
     def finished(self, manifest: Manifest) -> Manifest:
