@@ -6,8 +6,7 @@ from typing import Any, Unpack
 
 from emotion_tf.api.keywords import Location, SourceKeywords, check_known
 from emotion_tf.data import preparing
-from emotion_tf.models.fast import on_fast_trunk
-from emotion_tf.models.stored import ModelFolder
+from emotion_tf.models.fast import open_model
 from emotion_tf.system import framework, parallel
 from emotion_tf.tfrecords.options import SourceOptions
 
@@ -36,7 +35,7 @@ def evaluate(
     if output:
         reports.check_output(Path(output), overwrite)
     table = reports.checked_table(rows, (".csv",), overwrite, data) if rows else None
-    folder = on_fast_trunk(ModelFolder.open(model)) if fast else ModelFolder.open(model)
+    folder = open_model(model, fast)
     labelled = preparing.open_or_prepare(os.path.expanduser(data), SourceOptions.of(**keywords), for_training=False)
     report = scoring.evaluate(folder, labelled, split, engine, table)
     if output:

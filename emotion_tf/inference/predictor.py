@@ -24,7 +24,7 @@ from emotion_tf.inference.schema import Schema
 from emotion_tf.manifest import CONTEXT, PICTURE
 from emotion_tf.media.images import PictureInput
 from emotion_tf.models import saved
-from emotion_tf.models.fast import on_fast_trunk
+from emotion_tf.models.fast import on_fast_trunk, open_model
 from emotion_tf.models.stored import ModelFolder
 from emotion_tf.results import Prediction
 from emotion_tf.system import framework, parallel
@@ -61,8 +61,8 @@ class Predictor:
     @functools.cached_property
     def people(self) -> PeopleReader:
         """This model if it reads people, else the shipped one."""
-        model = self.model if self.manifest.head.is_mbn else ModelFolder.open("people")
-        return PeopleReader(on_fast_trunk(model) if self._fast else model, self._engine_for)
+        model = self.model if self.manifest.head.is_mbn else open_model("people", self._fast)
+        return PeopleReader(model, self._engine_for)
 
     def _engine_for(self, network: Network) -> Engine:
         with self._lock:

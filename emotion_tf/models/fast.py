@@ -1,11 +1,18 @@
 """A model's own head on the fast trunk, which was taught to give the default trunk's features."""
 
 import dataclasses
+import os
 
 from emotion_tf.backbones import registry
 from emotion_tf.errors import EmotionError
 from emotion_tf.models import stored
 from emotion_tf.models.stored import ModelFolder
+
+
+def open_model(name: str | os.PathLike[str], fast: bool) -> ModelFolder:
+    """A shipped model or a run, on the fast trunk if that is asked for."""
+    model = ModelFolder.open(name)
+    return on_fast_trunk(model) if fast else model
 
 
 def on_fast_trunk(model: ModelFolder) -> ModelFolder:
