@@ -51,8 +51,8 @@ def names_nothing(name: str, videos: bool) -> bool:
 
 def listed(listing: str, videos: bool) -> Iterator[str]:
     """The files of a list, whose lines are paths and never patterns."""
-    with _opened(listing) as content, jobs.text_of(io.BufferedReader(cast(io.RawIOBase, content))) as lines:
-        for line in filter(None, (line.rstrip("\n") for line in lines)):
+    with _opened(listing) as content:
+        for line in jobs.listed_paths(io.BufferedReader(cast(io.RawIOBase, content))):
             yield from _wanted(line, videos)
 
 

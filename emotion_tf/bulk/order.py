@@ -112,8 +112,8 @@ def score(order: Order) -> int:
 def _listed(name: str | None) -> Iterator[str]:
     if name:
         file = sys.stdin.fileno() if name == "-" else name
-        with open(file, "rb", closefd=name != "-") as content, jobs.text_of(content) as lines:
-            yield from filter(None, (line.rstrip("\n") for line in lines))
+        with open(file, "rb", closefd=name != "-") as content:
+            yield from jobs.listed_paths(content)
 
 
 def _selected(order: Order, named: Iterable[str], skipped: collections.Counter[str], streamed: bool) -> Iterator[str]:

@@ -110,6 +110,12 @@ def text_of(file: io.BufferedReader) -> io.TextIOWrapper:
     return io.TextIOWrapper(file, json.detect_encoding(file.peek(4)[:4]), errors="surrogateescape")
 
 
+def listed_paths(file: io.BufferedReader) -> Iterator[str]:
+    """A list's lines, less the empty ones."""
+    with text_of(file) as lines:
+        yield from filter(None, (line.rstrip("\n") for line in lines))
+
+
 def read_boxes(file: Path) -> dict[str, np.ndarray]:
     """By path as written, or joined to the file's own folder where only that exists."""
     found: dict[str, np.ndarray] = {}
