@@ -3,13 +3,10 @@
 import bisect
 import itertools
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from emotion_tf import labels
+from emotion_tf.data.records import Records
 from emotion_tf.errors import EmotionError
-
-if TYPE_CHECKING:
-    from emotion_tf.data.records import Records
 
 _USUAL_TOPS = (1, 5, 7, 10, 100)
 # A set this large comes near the ends of its scale. Smaller ones must differ by a factor to clash.
@@ -17,7 +14,7 @@ _MANY = 30
 _RATING_FACTOR, _OTHER_FACTOR = 1.5, 5
 
 
-def check_scales(sets: Sequence["Records"]) -> None:
+def check_scales(sets: Sequence[Records]) -> None:
     for (one, first), (other, second) in itertools.combinations(enumerate(sets, 1), 2):
         theirs = {target.name: target for target in second.targets if not target.classes}
         for target in (target for target in first.targets if not target.classes and target.name in theirs):
