@@ -17,8 +17,7 @@ DEFAULT, FAST, FOR_FACES = siglip2_variants.BASE, siglip2_variants.FAST, "resnet
 # The short side at 224, and its centre, as EmoSet's authors test.
 _CENTRE = Framing(224, crop=True)
 
-_SIGLIP2 = siglip2_variants.VARIANTS[DEFAULT].checkpoint
-SIGLIP2_VISION, SIGLIP2_TEXT, SIGLIP2_TOKENIZER = _SIGLIP2.vision, _SIGLIP2.text, _SIGLIP2.tokenizer
+SIGLIP2 = siglip2_variants.VARIANTS[DEFAULT].checkpoint
 
 # Blocks in each stage, the first stage's width, and timm's tag for the weights.
 CONVNEXTV2_SIZES = {

@@ -45,7 +45,7 @@ class Scorer:
         centre: np.ndarray | None = None,
     ) -> None:
         known, embedded = safetensors.numpy.load_file(STATISTICS), embed_names(tower, names, prompts)
-        if tower.tensors != registry.SIGLIP2_TEXT:  # They mean nothing in another tower's space.
+        if tower.tensors != registry.SIGLIP2.text:  # They mean nothing in another tower's space.
             known = {name: np.zeros_like(embedded[0]) for name in known}
         centre = known["centre"] if centre is None else centre
         valences = embedded @ known["word_valence"]

@@ -28,7 +28,7 @@ def test_vision_tower_matches_in_float_and_closely_in_int8():
     model = transformers.SiglipVisionModel(transformers.SiglipVisionConfig())
     decoded = [images.decode(path).image for path in (pictures.TEMPLE, pictures.PORTRAIT)]
     inputs = transformers.SiglipImageProcessorPil(resample=2)(decoded, return_tensors="pt")
-    expected = reference(model, registry.SIGLIP2_VISION, "vision_model")(**inputs).pooler_output.numpy()
+    expected = reference(model, registry.SIGLIP2.vision, "vision_model")(**inputs).pooler_output.numpy()
 
     pixels = np.stack([BACKBONE.framing.pixels(image) for image in decoded])
     unmerged = registry.pinned_trunk(dataclasses.replace(registry.frozen_trunk(), merged_blocks=0))
@@ -40,15 +40,15 @@ def test_vision_tower_matches_in_float_and_closely_in_int8():
 
 
 def test_tokenizer_and_text_tower_match():
-    file = registry.SIGLIP2_TOKENIZER
+    file = registry.SIGLIP2.tokenizer
     tokenizer = transformers.AutoTokenizer.from_pretrained(file.repository, revision=file.revision)
     lowered = [text.lower() for text in TEXTS]
     token_ids = tokenizer(lowered, padding="max_length", max_length=64, truncation=True)["input_ids"]
     assert words.tokenize(BACKBONE.text, TEXTS).tolist() == token_ids
 
     model = transformers.SiglipTextModel(transformers.SiglipTextConfig(vocab_size=256_000))
-    expected = reference(model, registry.SIGLIP2_TEXT, "text_model")(torch.tensor(token_ids)).pooler_output.numpy()
-    tokens = np.array(registry.SIGLIP2_TEXT.load()["embeddings.token_embedding.weight"][np.array(token_ids)])
+    expected = reference(model, registry.SIGLIP2.text, "text_model")(torch.tensor(token_ids)).pooler_output.numpy()
+    tokens = np.array(registry.SIGLIP2.text.load()["embeddings.token_embedding.weight"][np.array(token_ids)])
     np.testing.assert_allclose(BACKBONE.text.network.build()({"tokens": tokens})["pooled"], expected, atol=1e-4)
     assert (words.embed(BACKBONE.text, TEXTS) * words.unit(expected)).sum(axis=1).min() > 0.995
 
